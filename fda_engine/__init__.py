@@ -1,0 +1,1 @@
+"""Functional data analysis on NumPy arrays: arrays in, frozen dataclasses out."""

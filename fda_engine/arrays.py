@@ -1,0 +1,35 @@
+"""Array types, and the blocking that bounds temporary memory."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[np.float64]
+Indices = NDArray[np.int64]
+Mask = NDArray[np.bool_]
+Interval = tuple[float, float]
+
+
+def blocks(count: int, width: int, *, elements: int = 1 << 18) -> Iterator[slice]:
+    """Cut `count` rows of `width` numbers into runs of about `elements` numbers."""
+    step = max(1, elements // max(1, width))
+    return (slice(start, start + step) for start in range(0, count, step))
+
+
+def row_squares(matrix: Array) -> Array:
+    """The sum of squares of each row, without a temporary matrix."""
+    squares: Array = np.vecdot(matrix, matrix)
+    return squares
+
+
+def ratio(numerator: Array | float, denominator: Array | float, otherwise: float = 0.0) -> Array:
+    """Divide, giving `otherwise` where the denominator is not positive."""
+    quotient = np.full(np.broadcast(numerator, denominator).shape, otherwise, dtype=float)
+    np.divide(numerator, denominator, out=quotient, where=np.greater(denominator, 0))
+    return quotient
+
+
+def triangular_root(matrix: Array) -> Array:
+    """The fewest rows R with RᵀR = MᵀM."""
+    return np.asarray(np.linalg.qr(matrix, mode="r"))

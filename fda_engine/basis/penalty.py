@@ -1,0 +1,96 @@
+"""Roughness penalties λ∫(Lx)², and the coordinates in which they are a plain sum of squares."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from fda_engine.arrays import Array, triangular_root
+from fda_engine.basis.base import Basis
+from fda_engine.basis.grid import Grid
+from fda_engine.basis.quadrature import Rule, rule_for
+
+Operator = int | Literal["harmonic"] | tuple[float, ...]
+
+
+@dataclass(frozen=True)
+class TargetDf:
+    """Choose λ to give these degrees of freedom."""
+
+    df: float
+
+
+@dataclass(frozen=True)
+class Penalty:
+    """`operator` is k for Dᵏ, "harmonic" for D³ + ω²D, or (w₀, …, wₖ₋₁) for Dᵏ + ΣwⱼDʲ."""
+
+    operator: Operator = 2
+    lambda_: float | Literal["gcv", "cv"] | TargetDf = "gcv"
+    per_curve: bool = False
+
+    @property
+    def order(self) -> int:
+        if self.operator == "harmonic":
+            return 3
+        return self.operator if isinstance(self.operator, int) else len(self.operator)
+
+    def check(self, basis: Basis) -> None:
+        if self.lambda_ != 0:
+            basis.check_derivative(self.order, "penalty", "operator")
+
+
+NO_PENALTY = Penalty(lambda_=0.0)
+
+
+@dataclass(frozen=True)
+class StandardForm:
+    """Coordinates (a, b) in which coefficients are `free` a + `penalized` b, and ∫(Lx)² = |b|².
+
+    Keeping the null space apart is what lets λ be any size (Eldén 1982, BIT 22).
+    """
+
+    free: Array
+    penalized: Array
+
+
+def standard_form(basis: Basis, penalty: Penalty) -> StandardForm:
+    penalty.check(basis)
+    magnitudes = basis.magnitudes[:, None]
+    if penalty.lambda_ == 0:
+        return StandardForm(np.eye(basis.size) / magnitudes, np.empty((basis.size, 0)))
+
+    root = penalty_root(basis, penalty.operator) / magnitudes.T
+    # Equal columns keep one very narrow function from hiding the roughness of the rest.
+    norms = np.linalg.norm(root, axis=0)[:, None]
+    norms[norms == 0] = 1
+    _, singular, directions = np.linalg.svd(triangular_root(root / norms.T))
+    rank = int((singular > 1e-14 * singular[0]).sum())
+    free = np.linalg.qr(directions[rank:].T / norms).Q
+    penalized = directions[:rank].T / norms / singular[:rank]
+    penalized -= free @ (free.T @ penalized)
+    return StandardForm(free / magnitudes, penalized / magnitudes)
+
+
+def penalty_root(basis: Basis, operator: Operator) -> Array:
+    """A matrix E with ∫(Lx)² = |Ec|² for the function x with coefficients c."""
+    weights = _weights(basis, operator)
+    order = len(weights) - 1
+    rule = _cells(basis, order) if isinstance(basis, Grid) and order else rule_for(basis.domain, [basis])
+    parts = [weight * basis.design(rule.nodes, j) for j, weight in enumerate(weights) if weight]
+    root: Array = np.sum(parts, axis=0)
+    # Where L annihilates a function, what is left of it is rounding.
+    root[:, np.abs(root).max(axis=0) <= 1e-12 * np.abs(parts[-1]).max(axis=0)] = 0
+    return np.sqrt(rule.weights)[:, None] * root
+
+
+def _weights(basis: Basis, operator: Operator) -> tuple[float, ...]:
+    if operator == "harmonic":
+        return (0, (2 * np.pi / (basis.period or basis.length)) ** 2, 0, 1)
+    return (*([0] * operator if isinstance(operator, int) else operator), 1)
+
+
+def _cells(grid: Grid, order: int) -> Rule:
+    """Each divided difference counts for the stretch between those of the order below."""
+    edges = grid.centers(order - 1)
+    edges[[0, -1]] = grid.domain
+    return Rule(grid.centers(order), np.diff(edges))

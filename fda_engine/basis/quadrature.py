@@ -1,0 +1,82 @@
+"""Quadrature rules: every Gram, penalty and cross-product matrix comes from one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from math import ceil, isclose
+
+import numpy as np
+from numpy.polynomial.legendre import leggauss
+
+from fda_engine.arrays import Array, Interval
+from fda_engine.basis.base import Basis
+from fda_engine.basis.grid import Grid
+from fda_engine.errors import InputError
+
+_MOST_RADIANS = 40.0  # in half a piece; longer pieces are cut
+_MOST_NODES = 1 << 23
+
+
+@dataclass(frozen=True)
+class Rule:
+    """∫f = Σ weights · f(nodes)."""
+
+    nodes: Array
+    weights: Array
+
+
+def rule_for(domain: Interval, *products: Sequence[Basis]) -> Rule:
+    """The rule for inner products of sums of `products`, each a product of functions from some bases.
+
+    It is the trapezoid rule on the points of any grids among them, and otherwise exact.
+    """
+    grids = [basis for product in products for basis in product if isinstance(basis, Grid)]
+    return trapezoid(_breaks(domain, grids)) if grids else exact_rule(domain, *products)
+
+
+def trapezoid(t: Array) -> Rule:
+    return Rule(t, np.convolve(np.diff(t), [0.5, 0.5]).astype(float))
+
+
+def exact_rule(domain: Interval, *products: Sequence[Basis]) -> Rule:
+    """As `rule_for`, but exact to rounding for grids too, read as the broken lines that they are."""
+    bases = [basis for product in products for basis in product]
+    degree = 2 * max(sum(basis.degree for basis in product) for product in products)
+    rate = 2 * max(sum(basis.rate for basis in product) for product in products)
+    length = domain[1] - domain[0]
+    breaks = _breaks(domain, bases)
+
+    one_period = all(isclose(basis.period or 0, length, rel_tol=1e-14) for basis in bases if basis.rate)
+    if degree == 0 and len(breaks) == 2 and one_period:
+        # N equally spaced points integrate every harmonic below the Nth.
+        count = round(rate * length / (2 * np.pi)) + 1
+        return Rule(domain[0] + (np.arange(count) + 0.5) * (length / count), np.full(count, length / count))
+
+    if rate * length > _MOST_NODES:
+        raise _too_fine()
+    breaks = np.union1d(breaks, np.linspace(*domain, ceil(rate * length / (2 * _MOST_RADIANS)) + 1))
+    halves = np.diff(breaks)[:, None] / 2
+    # Gauss-Legendre needs θ/2 nodes for cos θu on [−1, 1], and O(θ^⅓) more to reach rounding.
+    radians = rate * float(halves.max())
+    nodes, weights = _gauss(
+        degree // 2 + 1 + (ceil(radians / 2 + 5.5 * radians ** (1 / 3)) + 1 if rate else 0)
+    )
+    if len(halves) * len(nodes) > _MOST_NODES:
+        raise _too_fine()
+    return Rule((breaks[:-1, None] + halves * (nodes + 1)).ravel(), (halves * weights).ravel())
+
+
+def _too_fine() -> InputError:
+    return InputError(
+        "The bases vary too fast over this domain to be integrated. "
+        "Use smaller ones, and check that any period or rates are in the units of t."
+    )
+
+
+def _breaks(domain: Interval, bases: Sequence[Basis]) -> Array:
+    return np.unique(np.concatenate([domain, *(basis.breaks for basis in bases)]).clip(*domain))
+
+
+@cache
+def _gauss(count: int) -> tuple[Array, Array]:
+    return leggauss(count)

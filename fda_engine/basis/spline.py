@@ -1,0 +1,131 @@
+"""B-splines, clamped and periodic (de Boor, A Practical Guide to Splines, chapters IX and X)."""
+
+from typing import Self
+
+import numpy as np
+from scipy import interpolate
+
+from fda_engine.arrays import Array, Indices, Interval, blocks
+from fda_engine.basis.base import Basis
+from fda_engine.errors import InputError
+
+_DENSE_SIZE = 128  # up to here a matrix product beats exploiting the band
+
+
+class Spline(Basis):
+    """B-splines of `order` on `knots`. B-spline j belongs to function j modulo `size`."""
+
+    def __init__(self, knots: Array, order: int, size: int) -> None:
+        breaks, repeats = np.unique(knots[order - 1 : len(knots) - order + 1], return_counts=True)
+        super().__init__((breaks[0], breaks[-1]), size)
+        self.knots, self.order, self.degree, self.breaks = knots, order, order - 1, breaks
+        self.repeats = int(repeats.max())
+        self._owners: Indices = np.arange(len(knots) - order) % size
+
+    def _evaluate(self, columns: Array, t: Array, derivative: int = 0) -> Array:
+        spline = interpolate.BSpline.construct_fast(self.knots, np.ascontiguousarray(columns), self.degree)
+        return spline(self._fold(t), derivative)
+
+    def _fold(self, t: Array) -> Array:
+        return t
+
+    def design(self, t: Array, derivative: int = 0) -> Array:
+        return self._evaluate(np.eye(self.size)[self._owners], t, derivative)
+
+    def expand(self, coefficients: Array, t: Array) -> Array:
+        if self.size <= _DENSE_SIZE:
+            return super().expand(coefficients, t)
+        return self._evaluate(coefficients.T[self._owners], t).T
+
+    def expand_each(self, coefficients: Array, t: Array) -> Array:
+        values = np.empty(t.shape)
+        for block in blocks(len(t), t.shape[1] * self.order):
+            points = t[block]
+            band = interpolate.BSpline.design_matrix(
+                self._fold(points.ravel()), self.knots, self.degree, extrapolate=True
+            )
+            columns = band.indices.reshape(len(points), -1)
+            picked = np.take_along_axis(coefficients[block][:, self._owners], columns, axis=1)
+            shape = (*points.shape, self.order)
+            values[block] = np.einsum("cpk,cpk->cp", picked.reshape(shape), band.data.reshape(shape))
+        return values
+
+    def check_derivative(self, derivative: int, *field: str) -> None:
+        if derivative > self.order - self.repeats:
+            repeated = f" with a break repeated {self.repeats} times" if self.repeats > 1 else ""
+            raise InputError(
+                f"Splines of order {self.order}{repeated} cannot carry derivative {derivative}. "
+                f"Raise the basis's order to {derivative + self.repeats + 1}, or use a lower derivative.",
+                *field,
+            )
+
+    def _slopes(self, coefficients: Array) -> Array:
+        """Coefficients of the derivative: (k − 1)(cⱼ₊₁ − cⱼ) / (τⱼ₊ₖ − τⱼ₊₁)."""
+        widths = self.knots[self.order : -1] - self.knots[1 : -self.order]
+        return np.diff(coefficients[:, self._owners]) * (self.degree / widths)
+
+
+class BSpline(Spline):
+    """Clamped B-splines. Each repeat of an inner break gives up one continuous derivative there."""
+
+    def __init__(self, breaks: Array, order: int = 4) -> None:
+        breaks = np.asarray(breaks, dtype=float)
+        steps = np.diff(breaks)
+        if len(steps) == 0 or steps.min() < 0 or steps[0] == 0 or steps[-1] == 0:
+            raise InputError(
+                "The breaks must increase from one end of the domain to the other, each end listed once.",
+                "breaks",
+            )
+        knots = np.concatenate([np.full(order - 1, breaks[0]), breaks, np.full(order - 1, breaks[-1])])
+        super().__init__(knots, order, len(breaks) + order - 2)
+        self.listed_breaks = breaks
+        if self.repeats > order:
+            raise InputError(
+                f"A break is listed {self.repeats} times; order {order} allows at most {order}.", "breaks"
+            )
+
+    @classmethod
+    def uniform(cls, domain: Interval, size: int, order: int = 4) -> Self:
+        _check_size(size, order)
+        return cls(np.linspace(*domain, size - order + 2), order)
+
+    @classmethod
+    def following(cls, points: Array, break_count: int, order: int = 4) -> Self:
+        """Breaks at quantiles of the increasing `points`, so that they are dense where the data are."""
+        ranks = np.linspace(0, len(points) - 1, min(break_count, len(points)))
+        return cls(np.interp(ranks, np.arange(len(points)), points), order)
+
+    def differentiate(self, coefficients: Array, derivative: int) -> tuple[Basis, Array]:
+        if derivative == 0:
+            return self, coefficients
+        lower = BSpline(self.listed_breaks, self.order - 1)
+        return lower.differentiate(self._slopes(coefficients), derivative - 1)
+
+
+class PeriodicBSpline(Spline):
+    """Equally spaced B-splines closed over the domain. Function j ends j + 1 steps after its start."""
+
+    def __init__(self, domain: Interval, size: int, order: int = 4) -> None:
+        _check_size(size, order)
+        beyond = np.arange(1, order) * ((domain[1] - domain[0]) / size)
+        knots = np.concatenate([domain[0] - beyond[::-1], np.linspace(*domain, size + 1), domain[1] + beyond])
+        super().__init__(knots, order, size)
+        self.period = self.length
+
+    def _fold(self, t: Array) -> Array:
+        return self.domain[0] + (t - self.domain[0]) % self.length
+
+    def differentiate(self, coefficients: Array, derivative: int) -> tuple[Basis, Array]:
+        if derivative == 0:
+            return self, coefficients
+        lower = PeriodicBSpline(self.domain, self.size, self.order - 1)
+        return lower.differentiate(self._slopes(coefficients)[:, : self.size], derivative - 1)
+
+
+def _check_size(size: int, order: int) -> None:
+    if size < order:
+        raise InputError(
+            f"The size {size} is too small for splines of order {order}. "
+            f"Use a size of at least {order}, or a lower order.",
+            "size",
+        )

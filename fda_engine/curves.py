@@ -1,0 +1,43 @@
+"""Functions held as coefficients in a basis."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fda_engine.arrays import Array, Indices, Interval
+from fda_engine.basis import Basis, Grid
+
+
+@dataclass(frozen=True)
+class Curves:
+    """xᵢ(t) = Σₖ coefficients[i, k] · φₖ(t)."""
+
+    basis: Basis
+    coefficients: Array
+
+    def __len__(self) -> int:
+        return len(self.coefficients)
+
+    def __getitem__(self, rows: Indices | slice) -> "Curves":
+        return Curves(self.basis, self.coefficients[rows])
+
+    def __call__(self, t: Array) -> Array:
+        """Values as [curve, point], at shared points or at a row of `t` for each curve."""
+        t = np.asarray(t, dtype=float)
+        expand = self.basis.expand if t.ndim == 1 else self.basis.expand_each
+        return expand(self.coefficients, t)
+
+    @property
+    def domain(self) -> Interval:
+        return self.basis.domain
+
+    def mean(self) -> "Curves":
+        return Curves(self.basis, self.coefficients.mean(axis=0, keepdims=True))
+
+    def derivative(self, order: int = 1) -> "Curves":
+        self.basis.check_derivative(order, "derivative")
+        return Curves(*self.basis.differentiate(self.coefficients, order))
+
+    def points(self, count: int) -> Array:
+        """`count` equally spaced points; for raw samples, their own."""
+        return self.basis.t if isinstance(self.basis, Grid) else np.linspace(*self.domain, count)

@@ -1,0 +1,49 @@
+"""Errors and warnings that say which argument, and which curve, they are about."""
+
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+Field = tuple[str | int, ...]
+
+_field: ContextVar[Field] = ContextVar("field", default=())
+_ids: ContextVar[Sequence[str] | None] = ContextVar("ids", default=None)
+
+
+class InputError(ValueError):
+    """The input has no answer. The message gives the cause and the remedy; `field` is the path to it."""
+
+    def __init__(self, message: str, *field: str | int) -> None:
+        super().__init__(message)
+        self.field = _field.get() + field
+
+
+class FitWarning(UserWarning):
+    """The answer stands, but its reader should know something about it."""
+
+
+@contextmanager
+def within(*field: str | int, ids: Sequence[str] | None = None) -> Iterator[None]:
+    """Place errors and warnings under `field`, and have them call curves by `ids`."""
+    field_token = _field.set(_field.get() + field)
+    ids_token = _ids.set(_ids.get() if ids is None else ids)
+    try:
+        yield
+    finally:
+        _ids.reset(ids_token)
+        _field.reset(field_token)
+
+
+def curve_name(row: int | float) -> str:
+    ids = _ids.get()
+    return f"curve {int(row) + 1}" if ids is None else f"curve {ids[int(row)]!r}"
+
+
+def span(interval: tuple[float, float]) -> str:
+    return f"[{interval[0]:.15g}, {interval[1]:.15g}]"
+
+
+def warn(message: str) -> None:
+    place = ".".join(map(str, _field.get()))
+    warnings.warn(f"{place}: {message}" if place else message, FitWarning, stacklevel=2)

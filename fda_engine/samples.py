@@ -1,0 +1,107 @@
+"""Observed points, gathered into panels of curves that share their design."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from fda_engine.arrays import Array, Indices, Interval
+from fda_engine.basis import Grid
+from fda_engine.curves import Curves
+from fda_engine.errors import InputError, curve_name
+
+
+@dataclass(frozen=True)
+class Panel:
+    """The curves `rows`, all seen at the sorted points `t` with the same positive weights."""
+
+    rows: Indices
+    t: Array
+    values: Array
+    weights: Array
+
+
+@dataclass(frozen=True)
+class Samples:
+    """Sampled curves. A value that is NaN or has weight 0 is missing; a repeated t is one more point."""
+
+    panels: tuple[Panel, ...]
+    domain: Interval
+
+    @classmethod
+    def on_shared_points(cls, t: Array, values: Array, weights: Array | None = None) -> Self:
+        """`values` is [curve, point]; `weights` is per point, or has the shape of `values`."""
+        t, values = np.asarray(t, dtype=float), np.atleast_2d(np.asarray(values, dtype=float))
+        weights = np.ones(len(t)) if weights is None else np.asarray(weights, dtype=float)
+        if weights.ndim == 1 and not np.isnan(values.max()):
+            return cls((_panel(np.arange(len(values)), t, values, weights),), (t.min(), t.max()))
+        weights = np.where(np.isnan(values), 0, weights)
+        groups = _group(row.tobytes() for row in weights)
+        return cls(
+            tuple(_panel(rows, t, values[rows], weights[rows[0]]) for rows in groups), (t.min(), t.max())
+        )
+
+    @classmethod
+    def on_own_points(
+        cls, t: Sequence[Array], values: Sequence[Array], weights: Sequence[Array] | None = None
+    ) -> Self:
+        """One array of points, of values and optionally of weights for each curve."""
+        curves = []
+        for row, (points, seen) in enumerate(zip(t, values, strict=True)):
+            counted = np.where(np.isnan(seen), 0.0, 1.0 if weights is None else weights[row])
+            curves.append(
+                _panel(np.array([row]), np.asarray(points, float), np.array([seen], float), counted)
+            )
+        panels = [
+            Panel(
+                rows,
+                curves[rows[0]].t,
+                np.vstack([curves[row].values for row in rows]),
+                curves[rows[0]].weights,
+            )
+            for rows in _group(curve.t.tobytes() + curve.weights.tobytes() for curve in curves)
+        ]
+        every_point = np.concatenate(t)
+        return cls(tuple(panels), (float(every_point.min()), float(every_point.max())))
+
+    def __len__(self) -> int:
+        return sum(len(panel.rows) for panel in self.panels)
+
+    @cached_property
+    def points(self) -> Array:
+        """The distinct points of all curves with the ends of the domain, in increasing order."""
+        return np.unique(np.concatenate([self.domain, *(panel.t for panel in self.panels)]))
+
+    @property
+    def longest(self) -> int:
+        """The most points that one curve has."""
+        return max(len(panel.t) for panel in self.panels)
+
+    @property
+    def value_count(self) -> int:
+        return sum(panel.values.size for panel in self.panels)
+
+    def as_grid(self) -> Curves | None:
+        """The samples as curves in their own right, if they are complete and share distinct points."""
+        first = self.panels[0]
+        complete = len(self.panels) == 1 and len(first.t) > 1 and np.array_equal(first.t, self.points)
+        return Curves(Grid(first.t), first.values) if complete else None
+
+
+def _panel(rows: Indices, t: Array, values: Array, weights: Array) -> Panel:
+    kept = np.flatnonzero(weights)
+    if len(kept) == 0:
+        raise InputError(f"All points of {curve_name(rows[0])} are missing. Leave it out.", "data")
+    if len(kept) == len(t) and (t[1:] >= t[:-1]).all():
+        return Panel(rows, t, values, weights)
+    kept = kept[np.argsort(t[kept], kind="stable")]
+    return Panel(rows, t[kept], values[:, kept], weights[kept])
+
+
+def _group(keys: Iterable[bytes]) -> list[Indices]:
+    groups: dict[bytes, list[int]] = {}
+    for row, key in enumerate(keys):
+        groups.setdefault(key, []).append(row)
+    return [np.array(rows) for rows in groups.values()]

@@ -1,0 +1,140 @@
+"""One panel's penalised least squares in diagonal form, after which every λ is nearly free."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy import linalg
+
+from fda_engine.arrays import Array, Indices, ratio, row_squares, triangular_root
+from fda_engine.basis import Basis
+from fda_engine.basis.penalty import StandardForm
+from fda_engine.errors import InputError, curve_name
+from fda_engine.samples import Panel
+
+
+@dataclass(frozen=True)
+class Spectrum:
+    """The Demmler-Reinsch form (1975, Numerische Mathematik 24) of a panel's fit.
+
+    The functions with coefficients `directions` are orthonormal over the weighted points and
+    orthogonal in the penalty, where they measure `roughness`. The data have `scores` on them,
+    and leave the sum of squares `unexplained` outside their span.
+    """
+
+    panel: Panel
+    basis: Basis
+    directions: Array
+    roughness: Array
+    scores: Array
+    unexplained: Array
+
+    @classmethod
+    def of(cls, panel: Panel, basis: Basis, form: StandardForm) -> Self:
+        design, values = _weighted(panel, basis)
+        free = design @ form.free
+        vectors, triangle, order = linalg.qr(free, mode="economic", pivoting=True, check_finite=False)
+        if (np.abs(np.diag(triangle)) > 1e-11 * np.abs(design / basis.magnitudes).max()).sum() < free.shape[
+            1
+        ]:
+            raise _not_unique(panel, form)
+        directions = linalg.solve_triangular(triangle, form.free.T[order], trans="T", check_finite=False)
+        roughness = np.zeros(len(directions))
+
+        if form.penalized.size:
+            penalized = design @ form.penalized
+            shared = vectors.T @ penalized
+            left, singular, right = np.linalg.svd(penalized - vectors @ shared, full_matrices=False)
+            rank = min(int((singular > 1e-14 * np.linalg.norm(penalized)).sum()), len(design) - len(shared))
+            left, singular, right = left[:, :rank], singular[:rank], right[:rank]
+            rough = right @ (form.penalized.T - shared.T @ directions) / singular[:, None]
+            directions = np.vstack([directions, rough])
+            roughness = np.concatenate([roughness, singular**-2])
+            vectors = np.hstack([vectors, left - vectors @ (vectors.T @ left)])
+
+        vectors = np.asarray(vectors, dtype=float)
+        scores = values @ vectors
+        return cls(panel, basis, directions, roughness, scores, _unexplained(values, scores, vectors))
+
+    @property
+    def point_count(self) -> int:
+        return len(self.panel.t)
+
+    def removed(self, lambdas: Array) -> Array:
+        """The share of each direction that smoothing takes away, as [λ, direction]."""
+        stiffness = np.outer(lambdas, self.roughness)
+        return stiffness / (1 + stiffness)
+
+    def residual_df(self, lambdas: Array) -> Array:
+        """m − df, summed so as to stay accurate near interpolation."""
+        left: Array = self.point_count - len(self.roughness) + self.removed(lambdas).sum(axis=1)
+        return left
+
+    def fit(self, lambdas: Array) -> tuple[Array, Array]:
+        """Coefficients and sse, for one λ or one to a curve."""
+        kept = self.scores / (1 + np.outer(lambdas, self.roughness))
+        return kept @ self.directions, self.unexplained + row_squares(self.scores * self.removed(lambdas))
+
+    def gcv(self, lambdas: Array, *, pooled: bool) -> Array:
+        """m·sse / (m − df)² as [curve, λ], or its sum as one row (Craven and Wahba 1979)."""
+        squares, unexplained = self.scores**2, self.unexplained[:, None]
+        if pooled:
+            squares, unexplained = squares.sum(axis=0)[None], unexplained.sum(axis=0)[None]
+        sse = unexplained + squares @ (self.removed(lambdas) ** 2).T
+        return sse * ratio(self.point_count, self.residual_df(lambdas) ** 2)
+
+    def cv(self, lambdas: Array, *, pooled: bool) -> Array:
+        """Σ w·(residual / (1 − leverage))², the leave-one-point-out error, shaped as `gcv`."""
+        design, values = _weighted(self.panel, self.basis)
+        vectors = design @ self.directions.T
+        scores, outside = self.scores, values - self.scores @ vectors.T
+        if pooled and len(values) > 2 * self.point_count:
+            # The sum is quadratic in the data, so any rows with the same cross-products serve.
+            root = triangular_root(np.hstack([scores, outside]))
+            scores, outside = np.hsplit(root, [scores.shape[1]])
+        slack = 1 - row_squares(vectors)
+        spanned = (slack < 1e-9) | (len(self.roughness) == self.point_count)
+        slack[spanned], outside[:, spanned] = 0, 0
+
+        removed = self.removed(lambdas)
+        inflation = ratio(1, slack + removed @ vectors.T**2) ** 2
+        errors = np.column_stack(
+            [
+                (outside + (scores * share) @ vectors.T) ** 2 @ weights
+                for share, weights in zip(removed, inflation, strict=True)
+            ]
+        )
+        return errors.sum(axis=0)[None] if pooled else errors
+
+
+def _weighted(panel: Panel, basis: Basis) -> tuple[Array, Array]:
+    if (panel.weights == 1).all():
+        return basis.design(panel.t), panel.values
+    root = np.sqrt(panel.weights)
+    return root[:, None] * basis.design(panel.t), root * panel.values
+
+
+def _unexplained(values: Array, scores: Array, vectors: Array) -> Array:
+    if vectors.shape[0] == vectors.shape[1]:
+        return np.zeros(len(values))
+    total = row_squares(values)
+    unexplained = total - row_squares(scores)
+    # The subtraction saves a matrix product, but has no digits left where the fit is close.
+    close: Indices = np.flatnonzero(unexplained < 1e-5 * total)
+    unexplained[close] = row_squares(values[close] - scores[close] @ vectors.T)
+    return unexplained
+
+
+def _not_unique(panel: Panel, form: StandardForm) -> InputError:
+    points = f"the {len(np.unique(panel.t))} distinct points of {curve_name(panel.rows[0])}"
+    if form.penalized.size:
+        return InputError(
+            f"The fit is not unique: {points} cannot fix the {form.free.shape[1]} functions that the "
+            "penalty leaves free. Use an operator of lower order, or leave the curve out.",
+            "penalty",
+        )
+    return InputError(
+        f"The fit is not unique: {points} are too few, or leave too wide a gap, to fix "
+        f"{form.free.shape[1]} coefficients. Add a penalty, or use a smaller basis.",
+        "basis",
+    )

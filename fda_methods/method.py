@@ -1,0 +1,71 @@
+"""What a job method is."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Annotated, Any, Generic, TypeVar
+
+from pydantic import Field
+
+from fda_engine.arrays import Interval
+from fda_engine.resampling import Plan, Tally
+from fda_methods.cost import Cost
+from fda_methods.documents import Document
+from fda_methods.schema import WHOLE, Result, Spec
+from fda_methods.vocabulary.coefficients import GridSpec
+
+Seconds = Annotated[float, Field(gt=0, le=1e9)]
+
+
+class JobSpec(Spec):
+    """The fields that any spec may carry."""
+
+    method: str
+    grid: GridSpec | None = None
+    """Also give every function's values: at this many equally spaced points, or at these points."""
+    seed: Annotated[int, Field(ge=0, lt=2**63), WHOLE] | None = None
+    """Fixes the random numbers. If absent, one is drawn and reported."""
+    time_limit_seconds: Seconds | None = None
+    """Fail the job once workers have spent this long on it."""
+    retention_seconds: Seconds | None = None
+    """Delete the job this long after it ends."""
+    webhook: Annotated[str, Field(max_length=2000)] | None = None
+    """A URL to call when the job ends."""
+
+
+SpecT = TypeVar("SpecT", bound=JobSpec)
+ResultT = TypeVar("ResultT", bound=Result, covariant=True)
+
+
+@dataclass(frozen=True)
+class Pending(Generic[ResultT]):
+    """A result that waits for replicates. Whoever runs the job decides where those are computed."""
+
+    plan: Plan
+    finish: Callable[[Tally], ResultT]
+
+
+@dataclass(frozen=True)
+class Work(Generic[ResultT]):
+    """A job that has passed every check short of fitting. Its functions will all cover `domain`."""
+
+    compute: Callable[[], ResultT | Pending[ResultT]]
+    cost: Cost
+    domain: Interval
+
+
+@dataclass(frozen=True)
+class Method(Generic[SpecT, ResultT]):
+    """`prepare` must be quick: the API calls it to refuse early, and the worker again to compute."""
+
+    summary: str
+    spec: type[SpecT]
+    result: type[ResultT]
+    prepare: Callable[[SpecT], Work[ResultT]]
+    example: Document
+
+    @property
+    def name(self) -> str:
+        return str(self.example["method"])
+
+
+AnyMethod = Method[Any, Result]

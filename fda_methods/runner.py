@@ -1,0 +1,108 @@
+"""From the text of a spec to its result, wherever that runs."""
+
+import secrets
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+from pydantic import ValidationError
+from pydantic_core import from_json
+
+from fda_engine.basis.base import check_inside
+from fda_engine.errors import FitWarning, InputError
+from fda_engine.resampling import Tally
+from fda_methods.catalogue import CATALOGUE
+from fda_methods.cost import Cost
+from fda_methods.documents import Document, to_document
+from fda_methods.method import JobSpec, Pending
+from fda_methods.problems import ProblemError, suggestion
+from fda_methods.schema import STORED
+from fda_methods.validation import explain
+from fda_methods.vocabulary.coefficients import sample_on_grid
+
+
+def parse_spec(text: bytes) -> JobSpec:
+    """Validate a spec, and draw its seed if it has none."""
+    try:
+        # NaN is let through the parser so that the refusal can point at it.
+        document = from_json(text.removeprefix(b"\xef\xbb\xbf"), allow_inf_nan=True, cache_strings="keys")
+    except ValueError as error:
+        raise ProblemError(422, "invalid-json", f"The spec is not valid JSON: {error}.") from None
+    if not isinstance(document, dict):
+        raise ProblemError.invalid(
+            [((), 'A spec is a JSON object, such as {"method": "smooth", "data": …}.')]
+        )
+    name = document.get("method")
+    if not isinstance(name, str) or name not in CATALOGUE:
+        opening = "The spec names no method." if name is None else f"Unknown method {str(name)[:60]!r}."
+        raise ProblemError.invalid(
+            [(("method",), f"{opening} {suggestion(str(name or ''), list(CATALOGUE))}")]
+        )
+    if document.get("seed") is None:
+        document["seed"] = secrets.randbits(31)
+    try:
+        spec: JobSpec = CATALOGUE[name].spec.model_validate(document)
+    except ValidationError as error:
+        raise ProblemError.invalid(explain(error, document)) from None
+    return spec
+
+
+def restore_spec(document: Document) -> JobSpec:
+    """The spec that `to_document` was given."""
+    spec: JobSpec = CATALOGUE[document["method"]].spec.model_validate(document, context=STORED)
+    return spec
+
+
+def check(spec: JobSpec) -> Cost:
+    """Refuse whatever can be seen to be wrong without fitting, and estimate the rest."""
+    with as_problems():
+        work = CATALOGUE[spec.method].prepare(spec)
+        if isinstance(spec.grid, np.ndarray):
+            check_inside(work.domain, spec.grid, "grid")
+    point_count = len(spec.grid) if isinstance(spec.grid, np.ndarray) else spec.grid or 0
+    values = 2 * work.cost.functions * point_count  # at worst, each has its own copy of t
+    return work.cost + Cost(seconds=5e-4, result=1000 + values) + Cost.of_passes(values, passes=4, copies=3)
+
+
+class Run:
+    """A job under way. If it has a `plan`, `finish` needs the tally of all its blocks."""
+
+    def __init__(self, spec: JobSpec) -> None:
+        self.warnings: list[str] = []
+        self._grid = spec.grid
+        with self._watched():
+            self._outcome = CATALOGUE[spec.method].prepare(spec).compute()
+        self.plan = self._outcome.plan if isinstance(self._outcome, Pending) else None
+
+    def finish(self, tally: Tally) -> Document:
+        with self._watched():
+            outcome = self._outcome
+            document = to_document(outcome.finish(tally) if isinstance(outcome, Pending) else outcome)
+            if self._grid is not None:
+                sample_on_grid(document, self._grid)
+        return document
+
+    @contextmanager
+    def _watched(self) -> Iterator[None]:
+        with as_problems(), warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always", FitWarning)
+            yield
+        messages = [str(each.message) for each in caught if each.category is FitWarning]
+        self.warnings = list(dict.fromkeys(self.warnings + messages))
+
+
+@contextmanager
+def as_problems() -> Iterator[None]:
+    """Turn what the engine refuses, and arithmetic that leaves the range of floats, into a 422."""
+    try:
+        with np.errstate(over="raise", invalid="raise", divide="raise"):
+            yield
+    except InputError as error:
+        raise ProblemError.of(error) from None
+    except (FloatingPointError, OverflowError):
+        message = (
+            "The computation left the range of floating-point numbers. "
+            "Give t, the values, the weights and lambda in less extreme units."
+        )
+        raise ProblemError.invalid([((), message)]) from None

@@ -1,0 +1,69 @@
+"""Penalties as specs name them, and the searches that results report."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from fda_engine.basis import penalty as engine
+from fda_engine.smoothing.search import Search
+from fda_methods.schema import WHOLE, Number, Positive, Result, Spec, Vector
+
+Lambda = Annotated[float, Field(ge=0)]
+
+
+class TargetDf(Spec):
+    df: Positive
+    """The degrees of freedom to reach, on average over the curves."""
+
+
+class _Penalty(Spec):
+    operator: (
+        Annotated[int, Field(ge=0, le=10), WHOLE]
+        | Literal["harmonic"]
+        | Annotated[list[Number], Field(max_length=10)]
+    ) = 2
+    """k for Dᵏ; "harmonic" for D³ + ω²D; or [w₀, …, wₖ₋₁] for Dᵏ + ΣwⱼDʲ."""
+
+    def _build(
+        self, rule: float | Literal["gcv", "cv"] | TargetDf, per_curve: bool = False
+    ) -> engine.Penalty:
+        operator = tuple(self.operator) if isinstance(self.operator, list) else self.operator
+        return engine.Penalty(
+            operator, engine.TargetDf(rule.df) if isinstance(rule, TargetDf) else rule, per_curve
+        )
+
+
+class Penalty(_Penalty):
+    """Adds λ∫(Lx)² to each curve's sum of squares."""
+
+    lambda_: Lambda | Literal["gcv", "cv"] | TargetDf = "gcv"
+    """A number, a criterion to minimise, or a target."""
+    per_curve: bool = False
+    """Choose λ for each curve by itself."""
+
+    def build(self) -> engine.Penalty:
+        return self._build(self.lambda_, self.per_curve)
+
+
+class EffectPenalty(_Penalty):
+    """Adds λ∫(Lβ)² to the model's sum of squares."""
+
+    lambda_: Lambda | Literal["cv"] | TargetDf = "cv"
+    """A number, "cv" to leave whole curves out, or the effect's degrees of freedom."""
+
+    def build(self) -> engine.Penalty:
+        return self._build(self.lambda_)
+
+
+class LambdaSearch(Result):
+    """The criterion against λ, summed over the curves."""
+
+    criterion: Literal["gcv", "cv"]
+    lambda_: Vector
+    values: Vector
+
+
+def lambda_search(search: Search | None) -> LambdaSearch | None:
+    if search is None:
+        return None
+    return LambdaSearch(criterion=search.criterion, lambda_=search.lambdas, values=search.values)
