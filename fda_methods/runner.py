@@ -8,13 +8,14 @@ from contextlib import contextmanager
 import numpy as np
 from pydantic import ValidationError
 from pydantic_core import from_json
+from threadpoolctl import threadpool_limits
 
 from fda_engine.basis.base import check_inside
 from fda_engine.errors import FitWarning, InputError
-from fda_engine.resampling import Tally
+from fda_engine.resampling import Tally, resample
 from fda_methods.catalogue import CATALOGUE
 from fda_methods.cost import Cost
-from fda_methods.documents import Document, to_document
+from fda_methods.documents import Document, to_document, to_json
 from fda_methods.method import JobSpec, Pending
 from fda_methods.problems import ProblemError, suggestion
 from fda_methods.schema import STORED
@@ -90,6 +91,20 @@ class Run:
             yield
         messages = [str(each.message) for each in caught if each.category is FitWarning]
         self.warnings = list(dict.fromkeys(self.warnings + messages))
+
+
+def warm_up(*, compute: bool) -> None:
+    """Take every method's example through once, so that no first job pays for imports and schemas.
+
+    It also leaves BLAS on one thread: processes share the cores several times better than threads do.
+    """
+    threadpool_limits(1)
+    for method in CATALOGUE.values():
+        spec = parse_spec(to_json(method.example))
+        check(spec)
+        if compute:
+            run = Run(spec)
+            run.finish(resample(run.plan) if run.plan else {})
 
 
 @contextmanager

@@ -33,7 +33,8 @@ class Spectrum:
     def of(cls, panel: Panel, basis: Basis, form: StandardForm) -> Self:
         design, values = _weighted(panel, basis)
         free = design @ form.free
-        vectors, triangle, order = linalg.qr(free, mode="economic", pivoting=True, check_finite=False)
+        orthonormal, triangle, order = linalg.qr(free, mode="economic", pivoting=True, check_finite=False)
+        vectors: Array = np.asarray(orthonormal, dtype=float)
         if (np.abs(np.diag(triangle)) > 1e-11 * np.abs(design / basis.magnitudes).max()).sum() < free.shape[
             1
         ]:
@@ -52,7 +53,6 @@ class Spectrum:
             roughness = np.concatenate([roughness, singular**-2])
             vectors = np.hstack([vectors, left - vectors @ (vectors.T @ left)])
 
-        vectors = np.asarray(vectors, dtype=float)
         scores = values @ vectors
         return cls(panel, basis, directions, roughness, scores, _unexplained(values, scores, vectors))
 

@@ -1,0 +1,29 @@
+# Each target installs what it needs. Tools that the system lacks go into .tools.
+export PATH := $(CURDIR)/.venv/bin:$(PATH):$(CURDIR)/.tools/uv/bin:$(CURDIR)/.tools/redis/bin
+
+.PHONY: serve test lint bench soak generate setup
+
+serve: setup  ## ARGS="--port 9000" passes options on
+	exec .venv/bin/fda serve $(ARGS)
+
+test: setup
+	.venv/bin/pytest $(ARGS)
+
+lint: setup
+	.venv/bin/ruff check
+	.venv/bin/ruff format --check
+	.venv/bin/mypy
+	.venv/bin/lint-imports
+
+bench: GROUPS = --group peers
+bench: setup
+	.venv/bin/python -m benchmarks $(ARGS)
+
+soak: setup
+	.venv/bin/python -m benchmarks.soak $(ARGS)
+
+generate: setup  ## the OpenAPI document and the field reference
+	.venv/bin/python -m scripts.generate
+
+setup:
+	@sh scripts/setup.sh $(GROUPS)

@@ -1,0 +1,1 @@
+"""The routes. None of them knows a method by name."""

@@ -1,0 +1,66 @@
+"""The stored form of specs, results and tallies.
+
+Format 1 is "FDA", a version byte, the length of a JSON header as four little-endian bytes, the header,
+and then every array's bytes, each starting on a multiple of 8. The header is {"tree", "arrays"}: the
+document with null for each array, and each array's [path, NumPy type, shape] in the order stored.
+"""
+
+import struct
+from math import prod
+from typing import Any
+
+import numpy as np
+import orjson
+
+from fda_methods.documents import Document
+
+FORMAT = 1
+_PREFIX = struct.Struct("<3sBI")
+
+_Path = tuple[str | int, ...]
+
+
+def pack(document: Document) -> bytes:
+    arrays: list[tuple[_Path, np.ndarray]] = []
+
+    def strip(node: Any, path: _Path) -> Any:
+        if isinstance(node, np.ndarray):
+            arrays.append((path, np.ascontiguousarray(node)))
+            return None
+        if isinstance(node, dict):
+            return {name: strip(child, (*path, name)) for name, child in node.items()}
+        if isinstance(node, list) and node and isinstance(node[0], dict | np.ndarray):
+            return [strip(child, (*path, index)) for index, child in enumerate(node)]
+        return node
+
+    tree = strip(document, ())
+    header = orjson.dumps(
+        {"tree": tree, "arrays": [(path, array.dtype.str, array.shape) for path, array in arrays]},
+        option=orjson.OPT_SERIALIZE_NUMPY,
+    )
+    pieces: list[bytes | memoryview] = [
+        _PREFIX.pack(b"FDA", FORMAT, len(header)),
+        header,
+        bytes(-len(header) % 8),
+    ]
+    for _, array in arrays:
+        pieces += [array.data, bytes(-array.nbytes % 8)]
+    return b"".join(pieces)
+
+
+def unpack(packed: bytes | bytearray) -> Document:
+    """The arrays are views of `packed`: read-only, unless it is a bytearray."""
+    magic, version, length = _PREFIX.unpack_from(packed)
+    if (magic, version) != (b"FDA", FORMAT):
+        raise ValueError(f"stored data are in format {version}, and this release reads format {FORMAT}")
+    offset = _PREFIX.size + length
+    header = orjson.loads(memoryview(packed)[_PREFIX.size : offset])
+    document: Document = header["tree"]
+    for (*parents, last), kind, shape in header["arrays"]:
+        offset += -offset % 8
+        node = document
+        for step in parents:
+            node = node[step]
+        node[last] = np.frombuffer(packed, kind, prod(shape), offset).reshape(shape)
+        offset += node[last].nbytes
+    return document

@@ -1,0 +1,55 @@
+"""The connection to Redis. A job's record there is the truth; a Celery message only names a part of it."""
+
+from dataclasses import dataclass
+from importlib.resources import files
+from typing import Any
+
+import orjson
+import redis
+from kombu.exceptions import OperationalError
+
+from fda_worker.logs import log
+from fda_worker.queue import TASK, create_celery
+from fda_worker.settings import Settings
+
+UNREACHABLE = (redis.ConnectionError, redis.TimeoutError)
+ENDED_CHANNEL = "fda:events"
+PROGRESS_CHANNEL = "fda:progress"
+
+
+@dataclass(frozen=True)
+class Status:
+    processes: int
+    waiting: dict[str, int]
+    running: int
+    totals: dict[str, float]
+    buckets: list[str]
+
+
+class Store:
+    def __init__(self, settings: Settings) -> None:
+        url = settings.redis_url.get_secret_value()
+        self.settings = settings
+        self.redis = redis.Redis.from_url(url, socket_connect_timeout=2, socket_timeout=10)
+        self.celery = create_celery(url)
+        self._script = self.redis.register_script((files("fda_worker") / "store.lua").read_bytes())
+
+    def apply(self, operation: str, value: bytes | None = None, /, **request: object) -> dict[str, Any]:
+        """Run an operation of store.lua, then publish the parts that it made ready."""
+        arguments = [operation.encode(), orjson.dumps(request), *([] if value is None else [value])]
+        reply: dict[str, Any] = orjson.loads(self._script(args=arguments))
+        try:
+            for job_id, part, lane in reply.get("publish", ()):
+                self.celery.send_task(TASK, (job_id, part), queue=lane)
+        except (OperationalError, redis.RedisError):
+            log.warning("message left for the sweep", job=job_id)
+        return reply
+
+    def value(self, key: str) -> bytes | None:
+        stored = self.redis.get(key)
+        return stored if isinstance(stored, bytes) else None
+
+    def status(self) -> Status:
+        reply = self.apply("status")
+        flat = list(reply.pop("totals"))
+        return Status(totals=dict(zip(flat[::2], map(float, flat[1::2]), strict=True)), **reply)
