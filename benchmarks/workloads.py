@@ -9,6 +9,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fda_engine.basis import BSpline
+from fda_engine.basis.quadrature import trapezoid
 from fda_methods.catalogue import CATALOGUE
 from fda_methods.examples import example_curves
 
@@ -33,6 +35,10 @@ def simulated(count):
     waves = np.exp(2j * np.pi * np.outer(np.arange(1, 9), DAYS) / 365) / np.arange(1, 9)[:, None] ** 1.5
     signal = rng.normal(size=(count, 8)) @ waves.real + 0.7 * rng.normal(size=(count, 8)) @ waves.imag
     return (10 + 5 * signal + rng.normal(size=signal.shape)).round(4)
+
+
+def _spline_values(functions):
+    return BSpline(functions["basis"]["breaks"]).expand(np.array(functions["coefficients"]), DAYS)
 
 
 def weather_test():
@@ -72,7 +78,7 @@ def gcv_smoothing(count, target):
 
         def call():
             fit = fdatools.smooth(values.T, DAYS, basis=fdatools.BSpline((0.5, 364.5), 65), lam="gcv")
-            return lambda: np.asarray(fit.fd.coefs).T[:20]
+            return lambda: np.asarray(fit.fd(DAYS)).T[:20]
 
         return call
 
@@ -81,7 +87,7 @@ def gcv_smoothing(count, target):
 
         def call():
             fit = smooth_basis_gcv(values, DAYS, 65, log_lambda_min=-2.0, log_lambda_max=6.0)
-            return lambda: fit["coefficients"][:20]
+            return lambda: fit["fitted"][:20]
 
         return call
 
@@ -93,7 +99,7 @@ def gcv_smoothing(count, target):
             "basis": {"type": "bspline", "size": 65},
             "penalty": {"lambda": "gcv"},
         },
-        lambda result: result["curves"]["coefficients"][:20],
+        lambda result: _spline_values(result["curves"])[:20],
         {"fdatools": with_fdatools, "fdars": with_fdars},
         target,
         tolerance=1e-2,  # fdars takes λ from a coarse list
@@ -108,7 +114,9 @@ def principal_components(count, target):
         from skfda.preprocessing.dim_reduction import FPCA
 
         def call():
-            scores = FPCA(n_components=4).fit_transform(FDataGrid(values, DAYS))
+            scores = FPCA(n_components=4, _weights=trapezoid(DAYS).weights).fit_transform(
+                FDataGrid(values, DAYS)
+            )
             return lambda: np.abs(scores[:20])
 
         return call
@@ -128,7 +136,7 @@ def principal_components(count, target):
         lambda result: np.abs(result["scores"][:20]),
         {"scikit-fda": with_scikit_fda, "fdars": with_fdars},
         target,
-        tolerance=1e-3,  # the peers integrate by Simpson's rule
+        tolerance=1e-2,  # fdars integrates by Simpson's rule, which weights the noise differently
     )
 
 
@@ -145,7 +153,7 @@ def shift_registration(count):
         from skfda.preprocessing.registration import LeastSquaresShiftRegistration
 
         def call():
-            registration = LeastSquaresShiftRegistration(extrapolation="bounds")
+            registration = LeastSquaresShiftRegistration(extrapolation="bounds", max_iter=50)
             registration.fit_transform(FDataGrid(values, DAYS))
             return lambda: registration.deltas_ - registration.deltas_.mean()
 

@@ -14,7 +14,7 @@ from fda_methods.problems import ProblemError
 from fda_methods.runner import as_problems
 from fda_methods.vocabulary.coefficients import GridSpec, coefficient_sets, sample_on_grid
 from fda_worker.admission import size
-from fda_worker.packing import unpack
+from fda_worker.packing import Packed, unpack
 from fda_worker.record import JobSummary
 
 Fields = Annotated[
@@ -44,7 +44,7 @@ class View:
         paths = tuple(name.strip() for name in (fields or "").split(",") if name.strip())
         return cls(paths, None if grid is None else _parse_grid(grid), path or None)
 
-    async def render(self, packed: bytes, context: Context) -> bytes:
+    async def render(self, packed: Packed, context: Context) -> bytes:
         """A grid or a large document may take a while; anything else is quicker than a thread."""
         limit = context.settings.max_result_bytes
         if len(packed) > _HEAVY_BYTES or self._sampled_bytes(packed, limit) > _HEAVY_BYTES:
@@ -53,7 +53,7 @@ class View:
             return await context.offload.light(self._render, packed, limit)
         return self._render(packed, limit)
 
-    def _sampled_bytes(self, packed: bytes, limit: int) -> int:
+    def _sampled_bytes(self, packed: Packed, limit: int) -> int:
         if self.grid is None:
             return 0
         points = len(self.grid) if isinstance(self.grid, np.ndarray) else self.grid
@@ -66,7 +66,7 @@ class View:
             raise ProblemError(422, "over-limit", detail)
         return needed
 
-    def _render(self, packed: bytes, limit: int) -> bytes:
+    def _render(self, packed: Packed, limit: int) -> bytes:
         document = unpack(packed)
         if self.grid is not None:
             self._sampled_bytes(packed, limit)

@@ -8,7 +8,7 @@ from typing import Literal, cast
 from fda_methods.problems import ProblemError
 from fda_worker.admission import Submission
 from fda_worker.logs import log
-from fda_worker.packing import FORMAT
+from fda_worker.packing import FORMAT, Packed
 from fda_worker.record import JobSummary
 from fda_worker.store import Store
 
@@ -71,7 +71,7 @@ class Jobs:
             raise _no_such_job(job_id)
         return JobSummary.from_record(record)
 
-    def stored(self, job: JobSummary, kind: Literal["spec", "result"]) -> bytes:
+    def stored(self, job: JobSummary, kind: Literal["spec", "result"]) -> Packed:
         if (packed := self.store.value(f"fda:{kind}:{job.id}")) is None:
             raise _no_such_job(job.id)
         return packed

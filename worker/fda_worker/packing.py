@@ -11,12 +11,14 @@ from typing import Any
 
 import numpy as np
 import orjson
+from numpy.typing import NDArray
 
 from fda_methods.documents import Document
 
 FORMAT = 1
 _PREFIX = struct.Struct("<3sBI")
 
+Packed = bytes | bytearray | NDArray[np.uint8]
 _Path = tuple[str | int, ...]
 
 
@@ -48,19 +50,20 @@ def pack(document: Document) -> bytes:
     return b"".join(pieces)
 
 
-def unpack(packed: bytes | bytearray) -> Document:
-    """The arrays are views of `packed`: read-only, unless it is a bytearray."""
-    magic, version, length = _PREFIX.unpack_from(packed)
+def unpack(packed: Packed) -> Document:
+    """The arrays are views of `packed`."""
+    view = packed.data if isinstance(packed, np.ndarray) else memoryview(packed)
+    magic, version, length = _PREFIX.unpack_from(view)
     if (magic, version) != (b"FDA", FORMAT):
         raise ValueError(f"stored data are in format {version}, and this release reads format {FORMAT}")
     offset = _PREFIX.size + length
-    header = orjson.loads(memoryview(packed)[_PREFIX.size : offset])
+    header = orjson.loads(view[_PREFIX.size : offset])
     document: Document = header["tree"]
     for (*parents, last), kind, shape in header["arrays"]:
         offset += -offset % 8
         node = document
         for step in parents:
             node = node[step]
-        node[last] = np.frombuffer(packed, kind, prod(shape), offset).reshape(shape)
+        node[last] = np.frombuffer(view, kind, prod(shape), offset).reshape(shape)
         offset += node[last].nbytes
     return document

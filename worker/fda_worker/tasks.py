@@ -20,7 +20,7 @@ from fda_methods.documents import to_document
 from fda_methods.problems import ProblemError
 from fda_methods.runner import Run, as_problems, restore_spec
 from fda_worker.logs import log
-from fda_worker.packing import pack, unpack
+from fda_worker.packing import Packed, pack, unpack
 from fda_worker.settings import LARGEST_VALUE
 from fda_worker.store import UNREACHABLE, Store
 
@@ -48,7 +48,7 @@ class _Part:
         request["seconds"] = time.perf_counter() - self.started
         return _patiently(lambda: self.store.apply(operation, value, **request))
 
-    def spec(self) -> bytes:
+    def spec(self) -> Packed:
         if (packed := _patiently(lambda: self.store.value(f"fda:spec:{self.id}"))) is None:
             raise _JobGoneError
         return packed

@@ -22,6 +22,7 @@ from fda_methods.problems import ProblemError, suggestion
 from fda_methods.schema import field_names
 from fda_worker.admission import Submission, admit
 from fda_worker.jobs import Idempotency, new_job_id
+from fda_worker.packing import Packed
 from fda_worker.record import JobStatus, JobSummary
 from fda_worker.store import UNREACHABLE
 
@@ -191,11 +192,11 @@ def _check_fields(view: View, submission: Submission) -> None:
 
 async def _follow(
     request: Request, job: JobSummary, watch: Watch, seconds: float
-) -> tuple[JobSummary, bytes | None]:
+) -> tuple[JobSummary, Packed | None]:
     """The job once it has ended or `seconds` have passed, and its result. It waits out an absent Redis."""
     offload, jobs, deadline = context_of(request).offload, jobs_of(request), time.monotonic() + seconds
 
-    def with_result(job: JobSummary) -> tuple[JobSummary, bytes | None]:
+    def with_result(job: JobSummary) -> tuple[JobSummary, Packed | None]:
         return job, jobs.stored(job, "result") if job.status == "succeeded" else None
 
     job_id, packed = job.id, None
@@ -208,7 +209,7 @@ async def _follow(
     return job, packed
 
 
-async def _job_json(request: Request, job: JobSummary, packed: bytes | None, view: View) -> bytes:
+async def _job_json(request: Request, job: JobSummary, packed: Packed | None, view: View) -> bytes:
     if packed is None:
         return to_json(job.document())
     return await replace(view, job=job).render(packed, context_of(request))

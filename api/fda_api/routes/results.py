@@ -7,6 +7,7 @@ from fda_api.openapi import reply
 from fda_api.replies import json_reply, problems
 from fda_api.views import Fields, GridQuery, View
 from fda_methods.problems import ProblemError
+from fda_worker.packing import Packed
 
 router = APIRouter(prefix="/v1/jobs/{id}", tags=["results"], responses=problems(401, 403, 404, 422, 429, 503))
 
@@ -34,7 +35,7 @@ async def get_spec(request: Request, id: str) -> Response:
 async def _result(request: Request, job_id: str, view: View) -> Response:
     context, jobs = context_of(request), jobs_of(request)
 
-    def read() -> bytes:
+    def read() -> Packed:
         job = jobs.get(job_id)
         if job.status == "succeeded":
             return jobs.stored(job, "result")
