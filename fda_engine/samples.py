@@ -29,19 +29,20 @@ class Samples:
 
     panels: tuple[Panel, ...]
     domain: Interval
+    complete: bool
 
     @classmethod
     def on_shared_points(cls, t: Array, values: Array, weights: Array | None = None) -> Self:
         """`values` is [curve, point]; `weights` is per point, or has the shape of `values`."""
         t, values = np.asarray(t, dtype=float), np.atleast_2d(np.asarray(values, dtype=float))
         weights = np.ones(len(t)) if weights is None else np.asarray(weights, dtype=float)
+        domain = float(t.min()), float(t.max())
         if weights.ndim == 1 and not np.isnan(values.max()):
-            return cls((_panel(np.arange(len(values)), t, values, weights),), (t.min(), t.max()))
+            return cls((_panel(np.arange(len(values)), t, values, weights),), domain, bool(weights.all()))
         weights = np.where(np.isnan(values), 0, weights)
         groups = _group(row.tobytes() for row in weights)
-        return cls(
-            tuple(_panel(rows, t, values[rows], weights[rows[0]]) for rows in groups), (t.min(), t.max())
-        )
+        panels = tuple(_panel(rows, t, values[rows], weights[rows[0]]) for rows in groups)
+        return cls(panels, domain, bool(weights.all()))
 
     @classmethod
     def on_own_points(
@@ -64,7 +65,8 @@ class Samples:
             for rows in _group(curve.t.tobytes() + curve.weights.tobytes() for curve in curves)
         ]
         every_point = np.concatenate(t)
-        return cls(tuple(panels), (float(every_point.min()), float(every_point.max())))
+        complete = sum(panel.values.size for panel in panels) == len(every_point)
+        return cls(tuple(panels), (float(every_point.min()), float(every_point.max())), complete)
 
     def __len__(self) -> int:
         return sum(len(panel.rows) for panel in self.panels)
@@ -86,8 +88,8 @@ class Samples:
     def as_grid(self) -> Curves | None:
         """The samples as curves in their own right, if they are complete and share distinct points."""
         first = self.panels[0]
-        complete = len(self.panels) == 1 and len(first.t) > 1 and np.array_equal(first.t, self.points)
-        return Curves(Grid(first.t), first.values) if complete else None
+        usable = self.complete and len(self.panels) == 1 and np.array_equal(first.t, self.points)
+        return Curves(Grid(first.t), first.values) if usable and len(first.t) > 1 else None
 
 
 def _panel(rows: Indices, t: Array, values: Array, weights: Array) -> Panel:

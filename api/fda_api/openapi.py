@@ -57,6 +57,18 @@ def reply(schema: str, description: str) -> Document:
     return {"description": description, "content": {"application/json": {"schema": _reference(schema)}}}
 
 
+EVENT = {
+    "type": "object",
+    "properties": {
+        "event": {"enum": ["status", "progress"]},
+        "data": {
+            "type": "string",
+            "contentMediaType": "application/json",
+            "contentSchema": _reference("Job"),
+        },
+    },
+}
+
 SPEC_BODY = {
     "requestBody": {
         "required": True,

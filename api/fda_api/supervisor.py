@@ -91,7 +91,7 @@ def supervise(listener: socket.socket, workers: int, data_dir: Path) -> None:
         command = [sys.executable, "-P", "-m", "fda_api"]
         children = [
             store,
-            start("worker", [*command, "worker", f"--workers={workers}"], [], patience=3),
+            start("worker", [*command, "worker", f"--workers={workers}"], [], patience=5),
             start(
                 "api", [*command, "api", f"--descriptor={listener.fileno()}"], [listener.fileno()], patience=3
             ),

@@ -59,8 +59,8 @@ def prepare(spec: FpcaSpec) -> Work[FpcaResult]:
         )
 
     rank = min(len(roster), size)
-    count = spec.components if isinstance(spec.components, int) else rank
-    cost = source.cost + Cost.of_functions(count + 1, size) + Cost.of_passes(len(roster) * size, 3, 3)
+    count = spec.components if isinstance(spec.components, int) else min(rank, 200)
+    cost = source.cost + Cost.of_functions(count + 2, size) + Cost.of_passes(len(roster) * size, 3, 3)
     cost += Cost((len(roster) * size + 10 * rank**2) * rank / FLOPS, 4 * rank**2, len(roster) * (count + 4))
     if not isinstance(source.basis, Grid):
         cost += Cost.of_factoring(max(node_count(source.basis), source.basis.resolution), size)

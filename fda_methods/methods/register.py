@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Literal
 
-from fda_engine.basis import Grid
+from fda_engine.basis import Fourier, Grid
 from fda_engine.basis.base import check_covers
 from fda_engine.errors import InputError, within
 from fda_engine.registration import Registration, register_by_landmarks, register_by_shift
@@ -77,11 +77,13 @@ def prepare(spec: RegisterSpec) -> Work[RegisterResult]:
             target_landmarks=fit.target_landmarks,
         )
 
-    held_size = basis.size if isinstance(basis, Grid) else min(basis.resolution + 100, 4000)
-    cost = (
-        source.cost + Cost.of_functions(len(roster) + 1, held_size) + Cost.of_functions(2 * len(roster), 100)
-    )
+    in_place = isinstance(basis, Grid) or (isinstance(basis, Fourier) and spec.warping == "shift")
+    held_size = basis.size if in_place else min(2 * basis.resolution + 400, 4000)
+    cost = source.cost + Cost.of_functions(len(roster) + 1, held_size)
+    cost += Cost.of_functions(2 * len(roster), 2 if spec.warping == "shift" else 100)
     cost += Cost.of_passes(len(roster) * max(basis.resolution, 256), passes=150, copies=14)
+    if not in_place:
+        cost += Cost.of_passes(len(roster) * held_size, passes=400, copies=12)
     return Work(compute, cost + target.cost if target else cost, basis.domain)
 
 

@@ -116,7 +116,7 @@ class OpenBlock:
             observed = self._transformed(Shared(t, content(t)))
             return observed.samples(weights), observed
 
-        return self._smoothing(Samples((blank,), content.domain), sample)
+        return self._smoothing(Samples((blank,), content.domain, complete=True), sample)
 
     def _undifferentiated(self) -> tuple[Basis, Cost, Callable[[], Curves]]:
         block, content = self.block, self._selected()

@@ -7,6 +7,7 @@ import secrets
 import threading
 import time
 from contextlib import suppress
+from math import inf
 from typing import Any
 
 import psutil
@@ -18,6 +19,7 @@ from fda_worker.store import Store
 
 _TICK_SECONDS = 0.15
 _SWEEP_SECONDS = 1.0
+_LEAVING_SECONDS = 2.0
 _GRACE_SECONDS = 0.4  # a task is briefly without a claim as it starts and as it ends
 
 
@@ -27,6 +29,7 @@ class Keeper(threading.Thread):
         self._store = store
         self._name = f"{secrets.token_hex(8)} {processes}"
         self._unclaimed_since: dict[str, float] = {}
+        self._leave_at = inf
 
     def run(self) -> None:
         swept_at = -_SWEEP_SECONDS
@@ -43,6 +46,10 @@ class Keeper(threading.Thread):
                 log.exception("keeper hit a bug")
             time.sleep(_TICK_SECONDS)
 
+    def leave(self, **_: object) -> None:
+        """Give running parts a moment to finish, then hand them to other workers."""
+        self._leave_at = min(self._leave_at, time.monotonic() + _LEAVING_SECONDS)
+
     def retire(self) -> None:
         with suppress(redis.RedisError):
             self._store.redis.zrem("fda:workers", self._name)
@@ -57,8 +64,9 @@ class Keeper(threading.Thread):
             {"id": each.args[0], "part": each.args[1], "claim": each.id, "healthy": _healthy(each.worker_pid)}
             for each in requests
         ]
-        standing = self._store.apply("renew", tasks=tasks)["standing"] if tasks else ()
         now = time.monotonic()
+        operation = "renew" if now < self._leave_at else "hand_back"
+        standing = self._store.apply(operation, tasks=tasks)["standing"] if tasks else ()
         unclaimed = [each for each in requests if each.id not in standing]
         self._unclaimed_since = {each.id: self._unclaimed_since.get(each.id, now) for each in unclaimed}
         for each in unclaimed:

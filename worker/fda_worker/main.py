@@ -46,6 +46,7 @@ def run_worker(settings: Settings, processes: int) -> int:
     # With a receiver here, Celery leaves logging as it is.
     signals.setup_logging.connect(lambda **_: None, weak=False)
     signals.worker_ready.connect(start_threads)
+    signals.worker_shutting_down.connect(keeper.leave)
     warm_up(compute=True)
     gc.freeze()  # the pool shares these pages, and collections skip them
 

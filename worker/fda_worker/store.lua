@@ -222,6 +222,18 @@ function operations.renew(request)
   return { standing = standing }
 end
 
+-- A worker that is asked to stop gives up its parts. That is no fault of theirs, so it is not a try.
+function operations.hand_back(request)
+  local to_publish = {}
+  for _, task in ipairs(request.tasks) do
+    if get(task.id, 'claim:' .. task.part) == task.claim then
+      release(task.id, task.part)
+      enqueue(task.id, task.part, to_publish)
+    end
+  end
+  return { standing = {}, publish = to_publish }
+end
+
 local function due(key, before, most)
   return call('ZRANGEBYSCORE', key, '-inf', before, 'LIMIT', 0, most)
 end

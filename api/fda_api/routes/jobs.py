@@ -9,10 +9,11 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Header, Query, Request, Response
 from fastapi.responses import StreamingResponse
+from starlette.convertors import StringConvertor, register_url_convertor
 
 from fda_api.bodies import read_body
 from fda_api.context import context_of, jobs_of
-from fda_api.openapi import SPEC_BODY, reply
+from fda_api.openapi import EVENT, SPEC_BODY, reply
 from fda_api.replies import json_reply, problems
 from fda_api.views import Fields, View
 from fda_api.watcher import Watch
@@ -25,6 +26,13 @@ from fda_worker.jobs import Idempotency, new_job_id
 from fda_worker.packing import Packed
 from fda_worker.record import JobStatus, JobSummary
 from fda_worker.store import UNREACHABLE
+
+
+class _JobId(StringConvertor):
+    regex = "(?!validate$)[^/]+"
+
+
+register_url_convertor("job", _JobId())
 
 router = APIRouter(prefix="/v1/jobs", tags=["jobs"], responses=problems(401, 403, 422, 429, 503))
 
@@ -122,7 +130,7 @@ async def list_jobs(
     )
 
 
-@router.get("/{id}", responses={200: reply("Job", "The job."), **problems(404)})
+@router.get("/{id:job}", responses={200: reply("Job", "The job."), **problems(404)})
 async def get_job(request: Request, id: str, fields: Fields = None, prefer: Prefer = None) -> Response:
     """A job, with its result once it has succeeded."""
     context = context_of(request)
@@ -135,7 +143,7 @@ async def get_job(request: Request, id: str, fields: Fields = None, prefer: Pref
 @router.get(
     "/{id}/events",
     response_class=StreamingResponse,
-    responses={200: {"content": {"text/event-stream": {"schema": {"type": "string"}}}}, **problems(404)},
+    responses={200: {"content": {"text/event-stream": {"schema": EVENT}}}, **problems(404)},
 )
 async def follow_job(request: Request, id: str) -> Response:
     """Server-sent `status` and `progress` events until the job ends. Each holds the job, without its result."""
@@ -169,7 +177,7 @@ async def cancel_job(request: Request, id: str) -> Response:
     return json_reply((await context_of(request).offload.light(jobs_of(request).cancel, id)).document())
 
 
-@router.delete("/{id}", status_code=204, responses=problems(404))
+@router.delete("/{id:job}", status_code=204, responses=problems(404))
 async def delete_job(request: Request, id: str) -> Response:
     """Remove a job with its spec and result, stopping it first if need be."""
     await context_of(request).offload.light(jobs_of(request).delete, id)

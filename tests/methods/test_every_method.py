@@ -1,0 +1,116 @@
+"""What holds for all methods. Each is run on the same simulated curves, changed in ways that must not matter."""
+
+import numpy as np
+import orjson
+import pytest
+from numpy.testing import assert_allclose
+
+from fda_api.local import run_here
+from fda_methods.catalogue import CATALOGUE
+from fda_methods.documents import pick, to_document, to_json
+from fda_methods.runner import check, parse_spec
+from fda_methods.vocabulary.coefficients import CoefficientSet
+from fda_worker.packing import pack
+from tests.harness import encode
+from tests.methods.support import result
+
+_rng = np.random.default_rng(5)
+T = np.linspace(0, 1, 41)
+PEAKS = _rng.uniform(0.4, 0.6, 12)
+X = np.exp(-(((T - PEAKS[:, None]) / 0.15) ** 2)) * _rng.uniform(1, 2, (12, 1)) + 0.03 * _rng.normal(
+    size=(12, 41)
+)
+Y = X * np.sin(6 * T) + np.cos(5 * T) + 0.1 * _rng.normal(size=(12, 41))
+IDS = np.array([f"c{row}" for row in range(12)])
+
+
+def specs(rows=slice(None), points=slice(None), origin=0.0, unit=1.0, scale=1.0):
+    """name: (spec, a path to per-curve numbers)."""
+
+    def data(values, rows=rows):
+        values = np.ascontiguousarray(scale * values[rows][:, points])
+        return {"t": origin + unit * T[points], "values": values, "ids": IDS[rows].tolist()}
+
+    smoothed = {"data": data(X), "penalty": {}, "grid": 9}
+    landmarks = {"values": origin + unit * PEAKS, "ids": IDS.tolist()}
+    term = {"type": "concurrent", "covariate": {"data": data(X, slice(None))}}
+    return {
+        "smooth": (
+            {"method": "smooth", "data": data(X), "penalty": {"per_curve": True}, "grid": 9},
+            "curves.values",
+        ),
+        "evaluate": ({"method": "evaluate", **smoothed}, "curves.values"),
+        "fpca": ({"method": "fpca", **smoothed, "components": 3}, "scores"),
+        "register": ({"method": "register", **smoothed, "warping": "shift"}, "curves.values"),
+        "register by landmarks": (
+            {"method": "register", **smoothed, "warping": "landmark", "landmarks": landmarks},
+            "curves.values",
+        ),
+        "regression": (
+            {"method": "regression", "response": {"data": data(Y)}, "terms": {"x": term}, "grid": 9},
+            "fitted.values",
+        ),
+    }
+
+
+def per_curve(name, **changes):
+    spec, path = specs(**changes)[name]
+    found = result(spec)
+    numbers = np.array(pick(found, path))[np.argsort(found["ids"])]
+    return numbers / np.abs(numbers).max(), np.abs(numbers).max()
+
+
+def test_every_method_has_a_case_here():
+    assert set(CATALOGUE) <= set(specs())
+
+
+@pytest.mark.parametrize("name", specs())
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"rows": _rng.permutation(12)},
+        {"points": _rng.permutation(41)},
+        {"origin": 1.7e9, "unit": 3e7},
+        {"unit": 1e-9},
+        {"scale": 1e12},
+        {"scale": 1e-12},
+    ],
+    ids=["curve order", "point order", "unix time", "tiny t", "huge values", "tiny values"],
+)
+def test_orders_and_units_do_not_matter(name, changes):
+    (expected, size), (found, changed_size) = per_curve(name), per_curve(name, **changes)
+    assert_allclose(found, expected, atol=3e-5)
+    unit = changes.get("unit", 1) ** 0.5 if name == "fpca" else 1
+    assert_allclose(changed_size, size * changes.get("scale", 1) * unit, rtol=3e-5)
+
+
+@pytest.mark.parametrize("method", CATALOGUE.values(), ids=CATALOGUE)
+def test_the_resolved_spec_gives_the_same_result_in_the_declared_form(method):
+    resolved = orjson.loads(to_json(to_document(parse_spec(encode(method.example)))))
+    found = result(resolved)
+    assert found == result({**method.example, "seed": resolved["seed"]})
+    assert orjson.loads(to_json(to_document(method.result.model_validate(found)))) == found
+
+
+def coefficient_sets(node):
+    if isinstance(node, dict):
+        yield from (
+            [node]
+            if "coefficients" in node
+            else (s for child in node.values() for s in coefficient_sets(child))
+        )
+
+
+@pytest.mark.parametrize("name", specs())
+def test_every_coefficient_set_can_be_pasted_back(name):
+    sets = list(coefficient_sets(result(specs()[name][0])))
+    assert sets
+    for functions in sets:
+        assert set(functions) <= set(CoefficientSet.model_fields)
+        assert result({"method": "evaluate", "data": functions, "grid": 9})["curves"] == functions
+
+
+@pytest.mark.parametrize("name", specs())
+def test_the_room_reserved_holds_the_result(name):
+    spec = encode(specs()[name][0])
+    assert len(pack(run_here(spec)["result"])) <= 8 * check(parse_spec(spec)).result

@@ -1,0 +1,122 @@
+"""Awkward but well-formed specs give a finite result or a refusal, and never a crash."""
+
+import os
+
+import numpy as np
+import pytest
+
+from fda_methods.catalogue import CATALOGUE
+from fda_methods.problems import ProblemError
+from tests.methods.support import result
+
+
+class Specs:
+    def __init__(self, seed):
+        self.rng = np.random.default_rng(seed)
+        self.count, self.length = self.pick(1, 2, 3, 6, 15), self.pick(1e-6, 1, 365, 1e9)
+        self.start = self.pick(0, -1, 1000) * self.length
+        self.domain = [self.start, self.start + self.length]
+
+    def pick(self, *options):
+        return options[self.rng.integers(len(options))]
+
+    def some(self, **options):
+        return {name: make() for name, make in options.items() if self.rng.random() < 0.5}
+
+    def curve(self, points, kind):
+        inner = self.pick(
+            np.linspace(0, 1, points)[1:-1], self.rng.random(points - 2), self.rng.random(points - 2).round(1)
+        )
+        u = np.concatenate([[0], inner, [1]])
+        noise = self.rng.normal(size=(self.count, points))
+        values = [
+            noise,
+            noise.round(),
+            0 * noise,
+            0 * noise + 0.1,
+            np.sin(6 * u) + 0 * noise,
+            np.sin(6 * u) + noise / 9,
+        ][kind]
+        if self.rng.random() < 0.2:
+            values[self.rng.random(values.shape) < 0.15] = np.nan
+        return self.start + self.length * u, values
+
+    def data(self):
+        kind, scale = self.rng.integers(6), self.pick(1e-12, 1, 1, 1e12)
+        if self.rng.random() < 0.8:
+            t, values = self.curve(self.pick(2, 3, 5, 12, 30, 30), kind)
+            return {"t": t, "values": scale * values}
+        each = [self.curve(self.pick(2, 6, 20), kind) for _ in range(self.count)]
+        return {"curves": [{"t": t, "values": scale * values[0]} for t, values in each]}
+
+    def basis(self):
+        order = self.pick(1, 2, 4, 4, 6)
+        return self.pick(
+            {"type": "bspline", "size": order + self.pick(0, 3, 20), "order": order},
+            {"type": "bspline", "breaks": "data", "order": order},
+            {
+                "type": "periodic_bspline",
+                "size": order + self.pick(0, 5),
+                "order": order,
+                "domain": self.domain,
+            },
+            {
+                "type": "fourier",
+                "size": self.pick(1, 3, 9),
+                "period": self.length * self.pick(0.3, 1, 1.1, 20),
+            },
+            {"type": "polynomial", "size": self.pick(1, 2, 8)},
+            {"type": "exponential", "rates": [0, -2 / self.length, 25 / self.length]},
+            {"type": "constant"},
+            {"type": "grid"},
+        )
+
+    def penalty(self, *searches):
+        rule = self.pick(*searches, "cv", 0, 1e-9, 1, 1e30, {"df": self.pick(2, 3.5)})
+        return {"operator": self.pick(0, 1, 2, 2, 3, "harmonic", [self.length**-2, 0]), "lambda": rule}
+
+    def block(self):
+        penalty = lambda: self.penalty("gcv", "gcv") | {"per_curve": self.pick(False, True)}  # noqa: E731
+        extra = self.pick({}, {}, {}, {"derivative": 1}, {"derivative": 2}, {"transform": "abs"})
+        return {"data": self.data(), **self.some(basis=self.basis, penalty=penalty), **extra}
+
+    def spec(self, method):
+        if method == "regression":
+            effect = lambda: self.some(basis=self.basis, penalty=self.penalty)  # noqa: E731
+            terms = self.some(
+                x=lambda: {"type": "concurrent", "covariate": self.block(), **effect()},
+                z=lambda: {
+                    "type": "scalar",
+                    "covariate": self.rng.normal(size=self.count).round(self.pick(0, 3)),
+                    **effect(),
+                },
+            )
+            options = self.some(
+                intercept=lambda: self.pick(False, effect()),
+                weights=lambda: self.rng.uniform(0.1, 9, self.count),
+                permutation_test=lambda: {"count": self.pick(1, 50, 20_001), "points": 5},
+            )
+            return {"response": self.block(), "terms": terms, **options}
+        marks = self.start + self.length * np.sort(self.rng.random((self.count, self.pick(1, 3))))
+        options = {
+            "smooth": {"residuals": True},
+            "fpca": {"components": self.pick(1, 2, 0.5, 1.0)},
+            "register": self.pick({"warping": "shift"}, {"warping": "landmark", "landmarks": marks}),
+        }
+        return self.block() | options.get(method, {})
+
+
+@pytest.mark.parametrize("method", CATALOGUE)
+@pytest.mark.timeout(0)
+def test_awkward_specs(method):
+    count, succeeded, refusals = int(os.environ.get("RANDOM_SPECS", 200)), 0, []
+    for seed in range(count):
+        try:
+            succeeded += bool(result({"method": method, "grid": 5, "seed": seed, **Specs(seed).spec(method)}))
+        except ProblemError as error:
+            refusals.append((seed, error.problem))
+        except Exception as error:
+            error.add_note(f"seed {seed}")
+            raise
+    assert [(seed, problem.detail) for seed, problem in refusals if not problem.errors[0].pointer] == []
+    assert succeeded > count / 8

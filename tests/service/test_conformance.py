@@ -1,0 +1,46 @@
+"""Reference cases that are kept beside the checkout. Skipped where they are absent."""
+
+import importlib.util
+import json
+from fnmatch import fnmatch
+from pathlib import Path
+
+import pytest
+
+FOLDER = Path(__file__).parents[3] / "shared" / "conformance"
+FINISHED = [
+    "smooth_*",
+    "evaluate_second_*",
+    "fpca_plain_*",
+    "fpca_refuses_*",
+    "register_shift_*",
+    "register_landmark_*",
+    "register_refuses_*",
+    "regression_concurrent_*",
+    "regression_refuses_missing_id",
+    "regression_refuses_other_domain",
+]
+NOT_YET = ["smooth_*creasing_*", "smooth_positive_*", "regression_concurrent_bootstrap"]
+
+CASES = [
+    path
+    for path in sorted(FOLDER.glob("cases/*.json"))
+    if any(fnmatch(path.stem, each) for each in FINISHED)
+    and not any(fnmatch(path.stem, each) for each in NOT_YET)
+]
+ABSENT = pytest.param(None, marks=pytest.mark.skip(reason="the conformance cases are not here"))
+
+
+@pytest.fixture(scope="module")
+def runner():
+    spec = importlib.util.spec_from_file_location("conformance", FOLDER / "run.py")
+    module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+@pytest.mark.parametrize("path", CASES or [ABSENT], ids=lambda path: path and path.stem)
+def test_case(client, runner, path):
+    case = json.loads(path.read_text(encoding="utf-8"))
+    reply = client.submit(runner.expand(case["spec"]), wait=60)
+    assert runner.faults(case, reply.status_code, reply.json()) == []
