@@ -43,7 +43,7 @@ def test_specs(client, code):
     assert client.result(json.loads(code))
 
 
-@pytest.mark.parametrize("code", examples("sh", "127.0.0.1:8000"))
+@pytest.mark.parametrize("code", examples("sh", "curl "))
 def test_commands(client, tmp_path, code):
     assert run(client, tmp_path, "sh", "-ec", code)
 
