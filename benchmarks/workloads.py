@@ -12,7 +12,7 @@ import numpy as np
 from fda_engine.basis import BSpline
 from fda_engine.basis.quadrature import trapezoid
 from fda_methods.catalogue import CATALOGUE
-from fda_methods.examples import example_curves
+from fda_methods.examples import example
 
 DAYS = np.arange(365) + 0.5
 YEAR = (0.0, 365.0)
@@ -43,7 +43,8 @@ def _spline_values(functions):
 
 def weather_test():
     temperature, precipitation = (
-        example_curves(f"example:weather_{name}")[2] for name in ("temperature", "log_precipitation")
+        example(f"example:weather_{name}")["dimensions"]["value"]["values"]
+        for name in ("temperature", "log_precipitation")
     )
 
     def with_fdatools():

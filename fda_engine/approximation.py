@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy.interpolate import make_interp_spline
+from scipy import linalg
 
 from fda_engine.arrays import Array, ratio
 from fda_engine.basis import Basis, BSpline, Grid
@@ -24,7 +24,7 @@ def approximate(
 ) -> Curves:
     """A spline within `TOLERANCE` of each curve's largest value, for a function about as fine as `like`.
 
-    It interpolates at the Greville points, and halves the intervals in which it misses. At `corners`
+    It interpolates, and halves the intervals in which it misses. At `corners`
     the second derivative may jump. The order and the accuracy rise with the `derivative` to be read.
     """
     order, tolerance = 6 + derivative, TOLERANCE * max(0.03**derivative, 1e-6)
@@ -34,16 +34,12 @@ def approximate(
     breaks = np.unique(np.concatenate([even[gaps > (even[1] - even[0]) / 4], corners, like.domain]))
     while True:
         basis = BSpline(np.sort(np.append(breaks, np.repeat(corners, order - 3))), order)
-        start = basis.domain[0]
-        sites = start + sliding_window_view(basis.knots[1:-1] - start, order - 1).mean(axis=1)
-        values = function(sites := sites.clip(*basis.domain))
-        spline = make_interp_spline(sites, values.T, order - 1, basis.knots, check_finite=False)
-        curves = Curves(basis, np.ascontiguousarray(spline.c.T, dtype=float))
-
+        curves = interpolate(function, basis)
         widths = np.diff(breaks)
         probes = (breaks[:-1, None] + widths[:, None] * _PROBES).ravel()
+        values = function(probes)
         scales = ratio(1, np.abs(values).max(axis=1, keepdims=True))
-        errors = (np.abs(curves(probes) - function(probes)) * scales).max(axis=0).reshape(len(widths), -1)
+        errors = (np.abs(curves(probes) - values) * scales).max(axis=0).reshape(len(widths), -1)
         # The probes can miss the worst point, hence the margin.
         missed = errors.max(axis=1) > tolerance / 3
         if not missed.any():
@@ -55,6 +51,21 @@ def approximate(
             )
             return curves
         breaks = np.union1d(breaks, (breaks[:-1] + widths / 2)[missed])
+
+
+def interpolate(function: Function, basis: BSpline) -> Curves:
+    """The spline that meets `function` once within each B-spline's support; exact if it lies in `basis`.
+
+    The sites are the Greville points, drawn a little inwards so that none falls on a jump.
+    """
+    start, order = basis.domain[0], basis.order
+    supports = sliding_window_view(basis.knots - start, order + 1)
+    sites = start + supports @ (np.pad(np.ones(order - 1), 1, constant_values=0.01) / (order - 0.98))
+    design = basis.sparse_design(sites).tocoo()
+    band = np.zeros((2 * order - 1, basis.size))
+    band[order - 1 + design.row - design.col, design.col] = design.data
+    solution = linalg.solve_banded((order - 1, order - 1), band, function(sites).T, check_finite=False)
+    return Curves(basis, np.ascontiguousarray(solution.T, dtype=float))
 
 
 def project(function: Function, basis: Basis, *products: Sequence[Basis]) -> Curves:

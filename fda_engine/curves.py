@@ -34,6 +34,9 @@ class Curves:
     def mean(self) -> "Curves":
         return Curves(self.basis, self.coefficients.mean(axis=0, keepdims=True))
 
+    def centered(self) -> "Curves":
+        return Curves(self.basis, self.coefficients - self.coefficients.mean(axis=0))
+
     def derivative(self, order: int = 1) -> "Curves":
         self.basis.check_derivative(order, "derivative")
         return Curves(*self.basis.differentiate(self.coefficients, order))
@@ -41,3 +44,15 @@ class Curves:
     def points(self, count: int) -> Array:
         """`count` equally spaced points; for raw samples, their own."""
         return self.basis.t if isinstance(self.basis, Grid) else np.linspace(*self.domain, count)
+
+
+@dataclass(frozen=True)
+class Surface:
+    """f(s, t) = Σⱼₖ coefficients[j, k] · ψⱼ(s)φₖ(t)."""
+
+    s_basis: Basis
+    t_basis: Basis
+    coefficients: Array
+
+    def __call__(self, s: Array, t: Array) -> Array:
+        return self.s_basis.expand(self.t_basis.expand(self.coefficients, t).T, s).T

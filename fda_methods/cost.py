@@ -15,13 +15,14 @@ ELEMENTS = 5e8  # simple passes over arrays, per second
 class Cost:
     """`memory`, `result` and `tallies` (kept while the job is split) count numbers.
 
-    `functions` counts those of the result that `grid` will sample.
+    `functions` and `surfaces` count those of the result that `grid` will sample.
     """
 
     seconds: float = 0
     memory: float = 0
     result: float = 0
     functions: int = 0
+    surfaces: int = 0
     replicates: int = 0
     tallies: float = 0
 

@@ -9,8 +9,9 @@ from pydantic import Field
 from fda_engine.arrays import Interval
 from fda_engine.resampling import Plan, Tally
 from fda_methods.cost import Cost
-from fda_methods.documents import Document
-from fda_methods.schema import WHOLE, Result, Spec
+from fda_methods.documents import Document, steps_of
+from fda_methods.problems import suggestion
+from fda_methods.schema import WHOLE, Result, Spec, field_names
 from fda_methods.vocabulary.coefficients import GridSpec
 
 Seconds = Annotated[float, Field(gt=0, le=1e9)]
@@ -54,18 +55,30 @@ class Work(Generic[ResultT]):
 
 
 @dataclass(frozen=True)
-class Method(Generic[SpecT, ResultT]):
-    """`prepare` must be quick: the API calls it to refuse early, and the worker again to compute."""
+class Method(Generic[SpecT]):
+    """`prepare` must be quick: the API calls it to refuse early, and the worker again to compute.
+
+    The first of `results` is the usual one; any other has the same fields, for vector-valued curves.
+    """
 
     summary: str
     spec: type[SpecT]
-    result: type[ResultT]
-    prepare: Callable[[SpecT], Work[ResultT]]
+    results: tuple[type[Result], ...]
+    prepare: Callable[[SpecT], Work[Result]]
     example: Document
 
     @property
     def name(self) -> str:
         return str(self.example["method"])
 
+    def lacks(self, path: str) -> str | None:
+        """Why no result of this method can have `path`, as far as its first step shows."""
+        first, known = steps_of(path)[0], field_names(self.results[0])
+        return (
+            None
+            if first in known
+            else f"A result of {self.name} has no {first[:60]!r}. {suggestion(first, known)}"
+        )
 
-AnyMethod = Method[Any, Result]
+
+AnyMethod = Method[Any]

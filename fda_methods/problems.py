@@ -75,3 +75,9 @@ def suggestion(name: str, known: Sequence[str]) -> str:
 def listing(names: Sequence[str], most: int = 5) -> str:
     rest = f" and {len(names) - most} more" if len(names) > most else ""
     return ", ".join(repr(name[:100]) for name in names[:most]) + rest
+
+
+def size(count: float) -> str:
+    units = ["bytes", "KiB", "MiB", "GiB", "TiB"]
+    power = min(max(int(count).bit_length() - 1, 0) // 10, len(units) - 1)
+    return f"{count / 1024**power:.4g} {units[power]}"

@@ -16,20 +16,25 @@ from fda_engine.resampling import Tally, resample
 from fda_methods.catalogue import CATALOGUE
 from fda_methods.cost import Cost
 from fda_methods.documents import Document, to_document, to_json
+from fda_methods.inputs import Inputs, reading
 from fda_methods.method import JobSpec, Pending
 from fda_methods.problems import ProblemError, suggestion
-from fda_methods.schema import STORED
+from fda_methods.schema import RECEIVED, STORED
 from fda_methods.validation import explain
 from fda_methods.vocabulary.coefficients import sample_on_grid
 
 
-def parse_spec(text: bytes) -> JobSpec:
-    """Validate a spec, and draw its seed if it has none."""
+def read_json(text: bytes) -> object:
     try:
         # NaN is let through the parser so that the refusal can point at it.
-        document = from_json(text.removeprefix(b"\xef\xbb\xbf"), allow_inf_nan=True, cache_strings="keys")
+        return from_json(text.removeprefix(b"\xef\xbb\xbf"), allow_inf_nan=True, cache_strings="keys")
     except ValueError as error:
-        raise ProblemError(422, "invalid-json", f"The spec is not valid JSON: {error}.") from None
+        raise ProblemError(422, "invalid-json", f"This is not valid JSON: {error}.") from None
+
+
+def parse_spec(given: bytes | object) -> JobSpec:
+    """Validate a spec, given as JSON or as a document, and draw its seed if it has none."""
+    document = read_json(given) if isinstance(given, bytes) else given
     if not isinstance(document, dict):
         raise ProblemError.invalid(
             [((), 'A spec is a JSON object, such as {"method": "smooth", "data": …}.')]
@@ -41,9 +46,9 @@ def parse_spec(text: bytes) -> JobSpec:
             [(("method",), f"{opening} {suggestion(str(name or ''), list(CATALOGUE))}")]
         )
     if document.get("seed") is None:
-        document["seed"] = secrets.randbits(31)
+        document = {**document, "seed": secrets.randbits(31)}
     try:
-        spec: JobSpec = CATALOGUE[name].spec.model_validate(document)
+        spec: JobSpec = CATALOGUE[name].spec.model_validate(document, context=RECEIVED)
     except ValidationError as error:
         raise ProblemError.invalid(explain(error, document)) from None
     return spec
@@ -55,24 +60,25 @@ def restore_spec(document: Document) -> JobSpec:
     return spec
 
 
-def check(spec: JobSpec) -> Cost:
+def check(spec: JobSpec, inputs: Inputs | None = None) -> Cost:
     """Refuse whatever can be seen to be wrong without fitting, and estimate the rest."""
-    with as_problems():
+    with as_problems(), reading(inputs or Inputs()):
         work = CATALOGUE[spec.method].prepare(spec)
         if isinstance(spec.grid, np.ndarray):
             check_inside(work.domain, spec.grid, "grid")
     point_count = len(spec.grid) if isinstance(spec.grid, np.ndarray) else spec.grid or 0
     values = 2 * work.cost.functions * point_count  # at worst, each has its own copy of t
+    values += work.cost.surfaces * (point_count + 2) ** 2
     return work.cost + Cost(seconds=5e-4, result=1000 + values) + Cost.of_passes(values, passes=4, copies=3)
 
 
 class Run:
     """A job under way. If it has a `plan`, `finish` needs the tally of all its blocks."""
 
-    def __init__(self, spec: JobSpec) -> None:
+    def __init__(self, spec: JobSpec, inputs: Inputs | None = None) -> None:
         self.warnings: list[str] = []
         self._grid = spec.grid
-        with self._watched():
+        with self._watched(), reading(inputs or Inputs()):
             self._outcome = CATALOGUE[spec.method].prepare(spec).compute()
         self.plan = self._outcome.plan if isinstance(self._outcome, Pending) else None
 

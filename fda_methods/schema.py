@@ -6,12 +6,12 @@ from typing import Annotated, Any
 
 import numpy as np
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, GetCoreSchemaHandler, model_validator
-from pydantic_core import PydanticCustomError, core_schema
+from pydantic_core import PydanticCustomError, PydanticKnownError, core_schema
 
 from fda_engine.arrays import Array
 
-STORED = "stored"
-"""The validation context of a spec that was checked before it was stored."""
+# Validation contexts, which say how far an array is trusted. With neither, the engine made it.
+RECEIVED, STORED = "received", "stored"
 
 LARGEST = 1e100  # so that sums of squares neither overflow nor vanish
 
@@ -79,12 +79,26 @@ class Numbers:
         info: core_schema.ValidationInfo,
     ) -> Array:
         if not isinstance(value, np.ndarray):
-            return self._from_lists(handler(value))
+            return checked_size(self._from_lists(handler(value)))
         if value.ndim != self.dimensions:
-            raise ValueError(f"Expected an array of {self.dimensions} dimensions.")
-        if info.context != STORED and (np.isinf(value) if self.nullable else ~np.isfinite(value)).any():
-            raise FloatingPointError("a result is not finite")
-        return value
+            raise PydanticKnownError("list_type" if value.ndim < self.dimensions else "float_type")
+        if info.context == STORED:
+            return value
+        sound = not (np.isinf(value) if self.nullable else ~np.isfinite(value)).any()
+        if info.context != RECEIVED:
+            if not sound:
+                raise FloatingPointError("a result is not finite")
+            return value
+        if (
+            sound
+            and value.size
+            and value.dtype == float
+            and (self.minimum is None or value.min() >= self.minimum)
+        ):
+            return checked_size(value)
+        # As lists, so that a fault is pointed at just as in JSON.
+        lists = np.where(np.isnan(value), None, value.astype(object)).tolist()  # type: ignore[call-overload]
+        return checked_size(self._from_lists(handler(lists)))
 
     def _from_lists(self, lists: list[Any]) -> Array:
         if self.dimensions == 2:
@@ -94,13 +108,16 @@ class Numbers:
                         f"Row {row} has {len(items)} numbers, but row 0 has {len(lists[0])}. Make the rows "
                         "equally long" + (", writing null for a missing point." if self.nullable else ".")
                     )
-        array = np.array(lists, dtype=float)
-        size = max(np.fmax.reduce(array, axis=None, initial=0), -np.fmin.reduce(array, axis=None, initial=0))
-        if size > LARGEST or 0 < size < 1 / LARGEST:
-            raise ValueError(
-                f"Numbers of size {size:.1e} are out of range (1e-100 to 1e100). Change their units."
-            )
-        return array
+        return np.array(lists, dtype=float)
+
+
+def checked_size(array: Array) -> Array:
+    size = max(np.fmax.reduce(array, axis=None, initial=0), -np.fmin.reduce(array, axis=None, initial=0))
+    if size > LARGEST or 0 < size < 1 / LARGEST:
+        raise ValueError(
+            f"Numbers of size {size:.1e} are out of range (1e-100 to 1e100). Change their units."
+        )
+    return array
 
 
 def _whole(value: object) -> object:

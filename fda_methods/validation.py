@@ -8,6 +8,7 @@ import json
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+import numpy as np
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
@@ -82,6 +83,12 @@ def _describe(error: ErrorDetails, field: Field) -> Iterator[tuple[Field, str]]:
     context = error.get("ctx", {})
     match error["type"]:
         case "unknown_fields":
+            if "file" in context["unknown"]:
+                yield (
+                    (*field, "file"),
+                    "The service reads no paths. Upload the file to /v1/datasets, and give its id.",
+                )
+                return
             for name in context["unknown"][:20]:
                 yield (*field, name), f"Unknown field {_shown(name)}. {suggestion(name, context['known'])}"
         case "union_tag_invalid" | "union_tag_not_found":
@@ -94,6 +101,8 @@ def _describe(error: ErrorDetails, field: Field) -> Iterator[tuple[Field, str]]:
                     (*field, name),
                     f"Unknown {name} {_shown(context['tag'])}. {suggestion(context['tag'], known)}",
                 )
+        case "extra_forbidden":
+            yield field, "Unknown field."
         case "value_error":
             yield field, str(context["error"])
         case _ if expected := _expected(error, len(error["loc"])):
@@ -109,7 +118,7 @@ def _describe(error: ErrorDetails, field: Field) -> Iterator[tuple[Field, str]]:
 
 
 def _shown(value: object) -> str:
-    if isinstance(value, list | dict):
-        return "a list" if isinstance(value, list) else "an object"
+    if isinstance(value, list | dict | np.ndarray):
+        return "an object" if isinstance(value, dict) else "this list"
     text = json.dumps(value, ensure_ascii=False)
     return text if len(text) <= 60 else text[:60] + "…"

@@ -63,7 +63,7 @@ def reference(schemas):
         parts.append(f"```json\n{json.dumps(method.example)}\n```")
         if set(field_names(method.spec)) - shared:
             parts.append(fields(method.spec.__name__, skipped=shared))
-        parts += ["Result:", fields(method.result.__name__, skipped={"generated_ids"})]
+        parts += ["Result:", fields(method.results[0].__name__, skipped={"generated_ids"})]
     return "\n\n".join(parts) + "\n"
 
 

@@ -1,53 +1,60 @@
 """Reading a request's body, within the limit."""
 
-import gzip
-import io
-import zlib
+from collections.abc import AsyncGenerator
+from typing import Annotated
 
-from fastapi import Request
+from fastapi import Header, Request
+from starlette.datastructures import UploadFile
+from starlette.formparsers import MultiPartException, MultiPartParser
 
 from fda_api.context import context_of
+from fda_api.inflating import check_length, inflate
 from fda_methods.problems import ProblemError
-from fda_worker.admission import size
+
+IdempotencyKey = Annotated[
+    str | None,
+    Header(min_length=1, max_length=255, description="The same key and body give the same thing again."),
+]
 
 
 async def read_body(request: Request) -> bytes:
     context = context_of(request)
-    limit = context.settings.max_body_bytes
     encoding = request.headers.get("content-encoding", "identity").lower()
     if encoding not in ("identity", "gzip"):
         raise ProblemError(
             415, "unsupported-encoding", "Send the body as it is, or with Content-Encoding: gzip."
         )
-    _check(int(request.headers.get("content-length", 0)), limit)
-
-    received = io.BytesIO()
-    async for chunk in request.stream():
-        received.write(chunk)
-        _check(received.tell(), limit)
+    chunks = [chunk async for chunk in _limited(request)]
+    body = await context.offload.light(b"".join, chunks) if len(chunks) > 16 else b"".join(chunks)
     return (
-        await context.offload.light(_inflate, received, limit) if encoding == "gzip" else received.getvalue()
+        await context.offload.light(inflate, body, context.settings.max_body_bytes)
+        if encoding == "gzip"
+        else body
     )
 
 
-def _inflate(compressed: io.BytesIO, limit: int) -> bytes:
-    compressed.seek(0)
-    inflated = io.BytesIO()
+async def read_file(request: Request) -> bytes:
+    """The body itself, or its multipart `file`."""
+    if not request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
+        return await read_body(request)
     try:
-        with gzip.open(compressed) as file:
-            while chunk := file.read(1 << 20):
-                inflated.write(chunk)
-                _check(inflated.tell(), limit)
-    except (OSError, EOFError, zlib.error):
+        form = await MultiPartParser(request.headers, _limited(request), max_files=1, max_fields=10).parse()
+    except (MultiPartException, ValueError):
         raise ProblemError(
-            400, "invalid-gzip", "The body is not the gzip that its header says. Send it again."
+            400, "invalid-form", "The form cannot be read. Send one part, named file."
         ) from None
-    return inflated.getvalue()
+    try:
+        if list(form) != ["file"] or not isinstance(file := form["file"], UploadFile):
+            detail = "The form must hold just one file, named file. Options such as layout go in the query."
+            raise ProblemError(422, "invalid-form", detail)
+        return await file.read()
+    finally:
+        await form.close()
 
 
-def _check(length: int, limit: int) -> None:
-    if length > limit:
-        detail = (
-            f"The body is over the limit of {size(limit)} (FDA_MAX_BODY_BYTES). Send fewer curves or digits."
-        )
-        raise ProblemError(413, "too-large", detail)
+async def _limited(request: Request) -> AsyncGenerator[bytes]:
+    limit, length = context_of(request).settings.max_body_bytes, 0
+    check_length(int(request.headers.get("content-length", 0)), limit)
+    async for chunk in request.stream():
+        check_length(length := length + len(chunk), limit)
+        yield chunk

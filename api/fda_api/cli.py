@@ -3,9 +3,12 @@
 import os
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, NoReturn
+from typing import TYPE_CHECKING, Annotated
 
 import typer
+
+from fda_api import remote
+from fda_api.remote import stop
 
 if TYPE_CHECKING:
     import socket
@@ -19,6 +22,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+
+app.add_typer(remote.app)
 
 Host = Annotated[str, typer.Option(envvar="FDA_HOST", help="Any but a loopback address needs FDA_API_KEYS.")]
 Port = Annotated[int, typer.Option(envvar="FDA_PORT", min=0, max=65535)]
@@ -43,7 +48,7 @@ def serve(
     try:
         supervise(_listen(host, port, _settings()), workers or _cores(), data_dir)
     except (StartError, OSError) as error:
-        _stop(str(error))
+        stop(str(error))
 
 
 @app.command()
@@ -84,7 +89,7 @@ def run(
         sys.stdout.buffer.write(to_json(run_here(spec.read())) + b"\n")
     except ProblemError as error:
         sys.stdout.buffer.write(to_json(to_document(error.problem)) + b"\n")
-        _stop(str(error))
+        stop(str(error))
 
 
 def _settings() -> "Settings":
@@ -99,7 +104,7 @@ def _settings() -> "Settings":
     except ValidationError as error:
         first = error.errors()[0]
         name = f"FDA_{str(first['loc'][0]).upper()}: " if first["loc"] else ""
-        _stop(f"{name}{first['msg'].removeprefix('Value error, ')}.")
+        stop(f"{name}{first['msg'].removeprefix('Value error, ')}.")
 
 
 def _listen(host: str, port: int, settings: "Settings") -> "socket.socket":
@@ -109,18 +114,13 @@ def _listen(host: str, port: int, settings: "Settings") -> "socket.socket":
     try:
         family, *_, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
         if not settings.api_keys and not ip_address(address[0]).is_loopback:
-            _stop(
+            stop(
                 f"{host} can be reached from other machines. Set FDA_API_KEYS=owner:secret, or use 127.0.0.1."
             )
         return socket.create_server(address, family=family, backlog=2048)
     except OSError as error:
-        _stop(f"Cannot listen on {host} port {port}: {error.strerror}. Choose another --host or --port.")
+        stop(f"Cannot listen on {host} port {port}: {error.strerror}. Choose another --host or --port.")
 
 
 def _cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-def _stop(message: str) -> NoReturn:
-    typer.echo(f"fda: {message}", err=True)
-    raise typer.Exit(1)

@@ -10,9 +10,9 @@ from fastapi import Request
 
 from fda_api.offload import Offload
 from fda_api.watcher import Watcher
-from fda_worker.jobs import Jobs
+from fda_worker.holdings import Holdings
 from fda_worker.settings import Settings
-from fda_worker.store import Store
+from fda_worker.store import Store, shared_store
 
 
 @dataclass(frozen=True)
@@ -25,11 +25,13 @@ class Context:
     @classmethod
     @asynccontextmanager
     async def open(cls, settings: Settings) -> AsyncIterator[Self]:
-        context = cls(settings, Store(settings), Watcher(), Offload())
+        context = cls(settings, shared_store(settings), Watcher(), Offload(settings.max_memory_bytes))
         listening = asyncio.create_task(context.watcher.listen(settings.redis_url.get_secret_value()))
+        warming = asyncio.get_running_loop().call_later(0.5, context.offload.warm_up)
         try:
             yield context
         finally:
+            warming.cancel()
             listening.cancel()
             context.offload.close()
 
@@ -39,5 +41,5 @@ def context_of(request: Request) -> Context:
     return context
 
 
-def jobs_of(request: Request) -> Jobs:
-    return Jobs(context_of(request).store, request.state.owner)
+def holdings_of(request: Request) -> Holdings:
+    return Holdings(context_of(request).store, request.state.owner)

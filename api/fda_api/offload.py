@@ -3,13 +3,19 @@
 import asyncio
 import multiprocessing
 import os
+import resource
 import signal
+import sys
 import threading
 from collections.abc import Callable
 from concurrent.futures import Executor, ProcessPoolExecutor, ThreadPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
+from contextlib import suppress
 from functools import partial
+from importlib import import_module
 from typing import ParamSpec, TypeVar
+
+from threadpoolctl import threadpool_limits
 
 from fda_methods.problems import ProblemError
 
@@ -18,9 +24,20 @@ T = TypeVar("T")
 
 
 class Offload:
-    def __init__(self) -> None:
+    def __init__(self, most_memory: int) -> None:
         self._threads = ThreadPoolExecutor(32)  # fewer than the connections in redis-py's pool
-        self._processes = _process_pool()
+        self._new_pool = partial(
+            ProcessPoolExecutor,
+            2,
+            multiprocessing.get_context("spawn"),
+            _start_process,
+            (2 * int(most_memory),),
+        )
+        self._processes = self._new_pool()
+
+    def warm_up(self) -> None:
+        """Start a process before the first upload has to wait for one."""
+        self._processes.submit(int)
 
     async def light(self, function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
         """In a thread: for calls to Redis, and for small documents."""
@@ -31,9 +48,11 @@ class Offload:
         pool = self._processes
         try:
             return await _run(pool, partial(function, *args, **kwargs))
+        except MemoryError:
+            raise ProblemError(413, "too-large", "This takes too much memory to read. Split it.") from None
         except BrokenProcessPool:
             if pool is self._processes:
-                self._processes = _process_pool()
+                self._processes = self._new_pool()
             detail = "The process handling this large document died, perhaps for lack of memory. Try again."
             raise ProblemError(503, "unavailable", detail, headers={"Retry-After": "1"}) from None
 
@@ -46,15 +65,17 @@ def _run(executor: Executor, call: Callable[[], T]) -> "asyncio.Future[T]":
     return asyncio.get_running_loop().run_in_executor(executor, call)
 
 
-def _process_pool() -> ProcessPoolExecutor:
-    return ProcessPoolExecutor(2, multiprocessing.get_context("spawn"), _follow_parent)
-
-
-def _follow_parent() -> None:
-    def wait() -> None:
+def _start_process(most_memory: int) -> None:
+    def follow_parent() -> None:
         if parent := multiprocessing.parent_process():
             parent.join()
         os._exit(0)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=wait, daemon=True).start()
+    threading.Thread(target=follow_parent, daemon=True).start()
+    for module in ("fda_api.uploads", "fda_api.reading.file", "fda_worker.admission"):
+        import_module(module)
+    threadpool_limits(1)
+    if sys.platform == "linux":  # a small file can unfold into any amount of memory
+        with suppress(ValueError):
+            resource.setrlimit(resource.RLIMIT_DATA, (max(most_memory, 8 << 30),) * 2)

@@ -1,5 +1,6 @@
 """The OpenAPI document. Routes read and write JSON themselves, for speed, so their schemas are added here."""
 
+from datetime import datetime
 from typing import Any, Literal
 
 from fastapi import FastAPI
@@ -9,6 +10,7 @@ from pydantic.json_schema import models_json_schema
 
 from fda_api.access import GUARDED_PATHS
 from fda_methods.catalogue import CATALOGUE
+from fda_methods.datasets import DatasetSummary
 from fda_methods.documents import Document
 from fda_methods.schema import Result
 from fda_worker.admission import Estimate
@@ -27,6 +29,17 @@ class JobPage(Result):
     next_cursor: str | None
 
 
+class Dataset(DatasetSummary):
+    id: str
+    created_at: datetime | None
+    """Null for an example."""
+
+
+class DatasetPage(Result):
+    items: list[Dataset]
+    next_cursor: str | None
+
+
 class MethodEntry(BaseModel):
     name: str
     summary: str
@@ -42,7 +55,8 @@ class MethodPage(Result):
 class Validation(Result):
     valid: Literal[True]
     method: str
-    estimate: Estimate
+    estimate: Estimate | None
+    """Null if the job waits for another, so that its size is not yet known."""
 
 
 class Health(Result):
@@ -93,8 +107,16 @@ def describe(app: FastAPI) -> dict[str, Any]:
         routes=app.routes,
     )
     specs = {name: method.spec for name, method in CATALOGUE.items()}
-    results = [method.result for method in CATALOGUE.values()]
-    models: list[type[BaseModel]] = [*specs.values(), *results, JobPage, MethodPage, Validation, Health]
+    results = list(dict.fromkeys(result for method in CATALOGUE.values() for result in method.results))
+    models: list[type[BaseModel]] = [
+        *specs.values(),
+        *results,
+        JobPage,
+        DatasetPage,
+        MethodPage,
+        Validation,
+        Health,
+    ]
     _, found = models_json_schema(
         [(model, "validation") for model in models], ref_template=_PREFIX + "{model}"
     )

@@ -134,6 +134,7 @@ def _redis_command(data_dir: Path, socket_path: Path) -> list[str]:
         "appendonly": "yes",
         "appendfsync": "always",
         "save": "",
+        "auto-aof-rewrite-min-size": "1gb",  # a rewrite competes with the workers for a core
         "maxmemory-policy": "noeviction",
         "loglevel": "warning",
     }

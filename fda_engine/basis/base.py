@@ -45,6 +45,10 @@ class Basis(ABC):
         """How many equally spaced points show every feature that the functions can have."""
         return 8 * self.size + 1
 
+    def same_as(self, other: "Basis") -> bool:
+        own, its = vars(self), vars(other)
+        return type(self) is type(other) and all(np.array_equal(own[name], its[name]) for name in own)
+
     def check_derivative(self, derivative: int, *field: str) -> None:  # noqa: B027 (most bases allow any)
         """Refuse a derivative that the functions do not have."""
 

@@ -31,7 +31,7 @@ def rule_for(domain: Interval, *products: Sequence[Basis]) -> Rule:
     It is the trapezoid rule on the points of any grids among them, and otherwise exact.
     """
     grids = [basis for product in products for basis in product if isinstance(basis, Grid)]
-    return trapezoid(_breaks(domain, grids)) if grids else exact_rule(domain, *products)
+    return trapezoid(merged_breaks(domain, grids)) if grids else exact_rule(domain, *products)
 
 
 def trapezoid(t: Array) -> Rule:
@@ -44,7 +44,7 @@ def exact_rule(domain: Interval, *products: Sequence[Basis]) -> Rule:
     degree = 2 * max(sum(basis.degree for basis in product) for product in products)
     rate = 2 * max(sum(basis.rate for basis in product) for product in products)
     length = domain[1] - domain[0]
-    breaks = _breaks(domain, bases)
+    breaks = merged_breaks(domain, bases)
 
     one_period = all(isclose(basis.period or 0, length, rel_tol=1e-14) for basis in bases if basis.rate)
     if degree == 0 and len(breaks) == 2 and one_period:
@@ -73,7 +73,7 @@ def _too_fine() -> InputError:
     )
 
 
-def _breaks(domain: Interval, bases: Sequence[Basis]) -> Array:
+def merged_breaks(domain: Interval, bases: Sequence[Basis]) -> Array:
     return np.unique(np.concatenate([domain, *(basis.breaks for basis in bases)]).clip(*domain))
 
 

@@ -3,7 +3,7 @@
 from typing import Self
 
 import numpy as np
-from scipy import interpolate
+from scipy import interpolate, sparse
 
 from fda_engine.arrays import Array, Indices, Interval, blocks
 from fda_engine.basis.base import Basis
@@ -32,6 +32,10 @@ class Spline(Basis):
     def design(self, t: Array, derivative: int = 0) -> Array:
         return self._evaluate(np.eye(self.size)[self._owners], t, derivative)
 
+    def sparse_design(self, t: Array) -> "sparse.csr_array[np.float64]":
+        """The B-splines at `t`: `order` entries in each row."""
+        return interpolate.BSpline.design_matrix(self._fold(t), self.knots, self.degree, extrapolate=True)
+
     def expand(self, coefficients: Array, t: Array) -> Array:
         if self.size <= _DENSE_SIZE:
             return super().expand(coefficients, t)
@@ -41,9 +45,7 @@ class Spline(Basis):
         values = np.empty(t.shape)
         for block in blocks(len(t), t.shape[1] * self.order):
             points = t[block]
-            band = interpolate.BSpline.design_matrix(
-                self._fold(points.ravel()), self.knots, self.degree, extrapolate=True
-            )
+            band = self.sparse_design(points.ravel())
             columns = band.indices.reshape(len(points), -1)
             picked = np.take_along_axis(coefficients[block][:, self._owners], columns, axis=1)
             shape = (*points.shape, self.order)

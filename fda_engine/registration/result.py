@@ -51,8 +51,7 @@ def decompose(original: Curves, registered: Curves, warps: Curves) -> Decomposit
     """
     rule = rule_for(original.domain, [original.basis], [registered.basis], [registered.basis, warps.basis])
     before, after = original.mean()(rule.nodes)[0], registered.mean()(rule.nodes)[0]
-    slopes = warps.derivative()
-    slopes = Curves(slopes.basis, slopes.coefficients - slopes.mean().coefficients)
+    slopes = warps.derivative().centered()
 
     spread, covariance = np.zeros((2, len(rule.nodes)))
     for block in blocks(len(registered), len(rule.nodes)):

@@ -5,7 +5,9 @@ from typing import Literal
 from fda_methods.cost import Cost
 from fda_methods.method import JobSpec, Method, Work
 from fda_methods.vocabulary.block import CurvesBlock, OpenBlock
-from fda_methods.vocabulary.coefficients import CoefficientSet, coefficient_set
+from fda_methods.vocabulary.coefficients import CurvesResult
+from fda_methods.vocabulary.dimensions import each_dimension, nested
+from fda_methods.vocabulary.preparation import Source
 from fda_methods.vocabulary.roster import PerCurveResult
 
 
@@ -15,26 +17,20 @@ class EvaluateSpec(CurvesBlock, JobSpec):
     method: Literal["evaluate"]
 
 
-class EvaluateResult(PerCurveResult):
-    curves: CoefficientSet
+def prepare(spec: EvaluateSpec) -> Work[PerCurveResult]:
+    block = OpenBlock.of(spec)
+    return each_dimension(block, lambda name: _prepare_one(Source.of(block.dimension(name))))
 
 
-def prepare(spec: EvaluateSpec) -> Work[EvaluateResult]:
-    source = OpenBlock.of(spec).source()
-    roster = source.roster
-
-    def compute() -> EvaluateResult:
-        return EvaluateResult(
-            ids=roster.ids, generated_ids=roster.mark, curves=coefficient_set(source.curves(), roster)
-        )
-
-    return Work(compute, source.cost + Cost.of_functions(len(roster), source.basis.size), source.basis.domain)
+def _prepare_one(source: Source) -> Work[CurvesResult]:
+    cost = source.cost + Cost.of_functions(len(source.roster), source.basis.size)
+    return Work(lambda: CurvesResult.of(source.curves(), source.roster), cost, source.basis.domain)
 
 
 METHOD = Method(
     "Values and derivatives of curves.",
     EvaluateSpec,
-    EvaluateResult,
+    (CurvesResult, nested(CurvesResult)),
     prepare,
     example={
         "method": "evaluate",

@@ -12,6 +12,7 @@ from fda_methods.method import JobSpec, Method, Work
 from fda_methods.schema import Matrix, Vector
 from fda_methods.vocabulary.block import CurvesBlock, OpenBlock
 from fda_methods.vocabulary.coefficients import CoefficientSet, coefficient_set
+from fda_methods.vocabulary.preparation import Source
 from fda_methods.vocabulary.roster import PerCurveResult
 
 
@@ -41,7 +42,7 @@ class FpcaResult(PerCurveResult):
 
 
 def prepare(spec: FpcaSpec) -> Work[FpcaResult]:
-    source = OpenBlock.of(spec).source()
+    source = Source.of(OpenBlock.of(spec))
     roster, size = source.roster, source.basis.size
     check_components(len(roster), size, spec.components)
 
@@ -70,7 +71,7 @@ def prepare(spec: FpcaSpec) -> Work[FpcaResult]:
 METHOD = Method(
     "Functional principal component analysis.",
     FpcaSpec,
-    FpcaResult,
+    (FpcaResult,),
     prepare,
     example={
         "method": "fpca",

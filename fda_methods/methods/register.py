@@ -11,11 +11,12 @@ from fda_engine.registration import Registration, register_by_landmarks, registe
 from fda_engine.registration.landmark import check_landmarks
 from fda_methods.cost import Cost
 from fda_methods.method import JobSpec, Method, Work
-from fda_methods.schema import Matrix, Result, Vector
-from fda_methods.vocabulary.block import CurvesBlock, OpenBlock, Source
+from fda_methods.schema import Result, Vector
+from fda_methods.vocabulary.block import CurvesBlock, OpenBlock
 from fda_methods.vocabulary.coefficients import CoefficientSet, coefficient_set
+from fda_methods.vocabulary.preparation import Source
 from fda_methods.vocabulary.roster import PerCurveResult
-from fda_methods.vocabulary.scalars import NamedRows, Scalars, matched
+from fda_methods.vocabulary.scalars import Rows, rows
 
 
 class RegisterSpec(CurvesBlock, JobSpec):
@@ -25,7 +26,7 @@ class RegisterSpec(CurvesBlock, JobSpec):
     warping: Literal["shift", "landmark"]
     target: CurvesBlock | None = None
     """One curve to align to. By default the registered mean."""
-    landmarks: Matrix | NamedRows | Scalars | None = None
+    landmarks: Rows | None = None
     """For "landmark": times as [curve][mark], increasing; or one time for each curve."""
     target_landmarks: Vector | None = None
     """Where the landmarks go. By default their means."""
@@ -54,7 +55,7 @@ class RegisterResult(PerCurveResult):
 
 
 def prepare(spec: RegisterSpec) -> Work[RegisterResult]:
-    source = OpenBlock.of(spec).source()
+    source = Source.of(OpenBlock.of(spec))
     roster, basis = source.roster, source.basis
     target = _target(spec.target, source) if spec.target else None
     register = _registration(spec, source)
@@ -88,9 +89,11 @@ def prepare(spec: RegisterSpec) -> Work[RegisterResult]:
 
 
 def _target(block: CurvesBlock, source: Source) -> Source:
-    target = OpenBlock.of(block, "target").source()
+    target = Source.of(OpenBlock.of(block, "target"))
     if len(target.roster) != 1:
         raise InputError(f"The target has {len(target.roster)} curves. Use select to keep one.", "target")
+    with within("target"):
+        source.roster.check_clock(target.roster)
     check_covers(target.basis.domain, source.basis.domain, "the curves'", "target")
     return target
 
@@ -106,7 +109,7 @@ def _registration(spec: RegisterSpec, source: Source) -> Callable[..., Registrat
     if spec.landmarks is None:
         raise InputError("Landmark warping needs landmarks: a row of times for each curve.", "landmarks")
     with within("landmarks"):
-        landmarks = matched(spec.landmarks, source.roster).reshape(len(source.roster), -1)
+        landmarks = rows(spec.landmarks, source.roster)
     with within(ids=source.roster.ids):
         check_landmarks(source.basis.domain, landmarks, spec.target_landmarks)
     return partial(register_by_landmarks, landmarks=landmarks, target_landmarks=spec.target_landmarks)
@@ -115,7 +118,7 @@ def _registration(spec: RegisterSpec, source: Source) -> Callable[..., Registrat
 METHOD = Method(
     "Registration by shifts or landmarks, with the amplitude and phase decomposition.",
     RegisterSpec,
-    RegisterResult,
+    (RegisterResult,),
     prepare,
     example={
         "method": "register",

@@ -19,12 +19,13 @@ from fda_methods.cost import ELEMENTS, FLOPS, Cost
 from fda_methods.method import JobSpec, Method, Pending, Work
 from fda_methods.schema import Result, Spec
 from fda_methods.vocabulary.bases import BasisSpec, Setting
-from fda_methods.vocabulary.block import CurvesBlock, OpenBlock, Source
+from fda_methods.vocabulary.block import CurvesBlock, OpenBlock
 from fda_methods.vocabulary.coefficients import CoefficientSet, Pointwise, coefficient_set, grid_points
 from fda_methods.vocabulary.penalties import EffectPenalty, LambdaSearch, lambda_search
 from fda_methods.vocabulary.permutation import PermutationOptions, PermutationTest
+from fda_methods.vocabulary.preparation import Source
 from fda_methods.vocabulary.roster import PerCurveResult, Roster
-from fda_methods.vocabulary.scalars import Scalars, matched
+from fda_methods.vocabulary.scalars import Scalars, numbers
 
 
 class Effect(Spec):
@@ -135,7 +136,7 @@ def _read_model(spec: RegressionSpec) -> tuple[Source, list[_Column]]:
     }
     for block in blocks.values():
         lead = lead.narrowed_to(block)
-    response = lead.source()
+    response = Source.of(lead)
 
     columns = []
     if spec.intercept is not False:
@@ -144,13 +145,13 @@ def _read_model(spec: RegressionSpec) -> tuple[Source, list[_Column]]:
     for name, term in spec.terms.items():
         covariate: Source | Array
         if isinstance(term, ConcurrentTerm):
-            covariate = blocks[name].matched_to(lead.roster).source()
+            covariate = Source.of(blocks[name].matched_to(lead.roster))
             check_covers(
                 covariate.basis.domain, response.basis.domain, "the response's", "terms", name, "covariate"
             )
         else:
             with within("terms", name, "covariate"):
-                covariate = matched(term.covariate, lead.roster)
+                covariate = numbers(term.covariate, lead.roster)
         columns.append(_column(name, term, covariate, response))
     return response, columns
 
@@ -173,7 +174,7 @@ def _weights(given: Scalars | None, roster: Roster) -> Array | None:
     if given is None:
         return None
     with within("weights", ids=roster.ids):
-        weights = matched(given, roster)
+        weights = numbers(given, roster)
         if weights.min() <= 0:
             raise InputError(
                 f"Weights must be positive, but {curve_name(int(weights.argmin()))} has {weights.min():g}. "
@@ -185,7 +186,7 @@ def _weights(given: Scalars | None, roster: Roster) -> Array | None:
 def _result(
     spec: RegressionSpec, roster: Roster, design: engine.Design, test: PermutationTest | None
 ) -> RegressionResult:
-    t = grid_points(spec.grid, design.response)
+    t = grid_points(spec.grid, design.response.domain)
     fit = engine.regress(design, t)
     terms = {
         term.name: TermResult(
@@ -242,7 +243,7 @@ _YEAR = {"type": "fourier", "domain": [0, 365], "size": 65}
 METHOD = Method(
     "Regression of curves on numbers and on concurrent curves, with a permutation F-test.",
     RegressionSpec,
-    RegressionResult,
+    (RegressionResult,),
     prepare,
     example={
         "method": "regression",

@@ -6,15 +6,17 @@ import numpy as np
 from pydantic import Field
 
 from fda_engine.arrays import Array
-from fda_engine.curves import Curves
 from fda_engine.errors import within
 from fda_methods.cost import Cost
 from fda_methods.method import JobSpec, Method, Work
 from fda_methods.schema import GappyVector, Numbers, Vector
 from fda_methods.vocabulary.block import CurvesBlock, OpenBlock
 from fda_methods.vocabulary.coefficients import CoefficientSet, coefficient_set
-from fda_methods.vocabulary.data import OwnPoints, Ragged, Shared, SharedPoints, Weights
+from fda_methods.vocabulary.data import OwnPoints, SharedPoints, as_data
+from fda_methods.vocabulary.dimensions import each_dimension, nested
+from fda_methods.vocabulary.observations import Weights
 from fda_methods.vocabulary.penalties import LambdaSearch, lambda_search
+from fda_methods.vocabulary.preparation import Sampling, Smoother
 from fda_methods.vocabulary.roster import PerCurveResult, Roster
 
 PointWeights = Annotated[Array, Numbers(1, minimum=0)]
@@ -24,7 +26,12 @@ class SmoothSpec(CurvesBlock, JobSpec):
     """Minimise Σ w(y − x(t))² + λ∫(Lx)² for each curve."""
 
     method: Literal["smooth"]
-    weights: PointWeights | Annotated[list[PointWeights], Field(min_length=1, fail_fast=True)] | None = None
+    weights: (
+        PointWeights
+        | Annotated[Array, Numbers(2, minimum=0)]
+        | Annotated[list[PointWeights], Field(min_length=1, fail_fast=True)]
+        | None
+    ) = None
     """One for each point, or a row for each curve of the data as given. A weight of 0 drops the point."""
     residuals: bool = False
     """Also return y − x(t) at the observed points."""
@@ -45,15 +52,21 @@ class SmoothResult(PerCurveResult):
     """In the form of the data."""
 
 
-def prepare(spec: SmoothSpec) -> Work[SmoothResult]:
+def prepare(spec: SmoothSpec) -> Work[PerCurveResult]:
     block = OpenBlock.of(spec)
+    return each_dimension(block, lambda name: _prepare_one(spec, block.dimension(name)))
+
+
+def _prepare_one(spec: SmoothSpec, block: OpenBlock) -> Work[SmoothResult]:
     roster = block.roster
     with within(ids=roster.ids):
-        smoothing = block.smoothing(_selected(spec.weights, roster))
+        sampling = Sampling.of(spec, block.content(), _selected(spec.weights, roster))
+        smoother = Smoother.of(spec, sampling)
 
     def compute() -> SmoothResult:
         with within(ids=roster.ids):
-            fit, observed = smoothing.fit()
+            samples, observed = sampling.take()
+            fit = smoother.fit(samples)
         return SmoothResult(
             ids=roster.ids,
             generated_ids=roster.mark,
@@ -63,33 +76,26 @@ def prepare(spec: SmoothSpec) -> Work[SmoothResult]:
             sse=fit.sse,
             gcv=fit.gcv,
             search=lambda_search(fit.search),
-            residuals=_residuals(observed, fit.curves, roster) if spec.residuals else None,
+            residuals=as_data(observed.less(fit.curves), roster) if spec.residuals else None,
         )
 
-    cost = smoothing.cost + Cost.of_functions(len(roster), smoothing.basis.size + 8)
+    cost = smoother.cost + Cost.of_functions(len(roster), smoother.basis.size + 8)
     if spec.residuals:
-        cost += Cost(result=2 * smoothing.value_count + 20 * len(roster))
-    return Work(compute, cost, smoothing.basis.domain)
+        cost += Cost(result=2 * sampling.outline.value_count + 20 * len(roster))
+    return Work(compute, cost, smoother.basis.domain)
 
 
 def _selected(weights: Weights, roster: Roster) -> Weights:
-    if not isinstance(weights, list):
+    if weights is None or (isinstance(weights, np.ndarray) and weights.ndim == 1):
         return weights
     with within("weights"):
         return [weights[row] for row in roster.match(Roster.of(None, len(weights))).rows]
 
 
-def _residuals(observed: Shared | Ragged, curves: Curves, roster: Roster) -> SharedPoints | OwnPoints:
-    if isinstance(observed, Shared):
-        return observed.as_data(observed.values - curves(observed.t), roster)
-    fitted = (curves[np.array([row])](t)[0] for row, t in enumerate(observed.t))
-    return observed.as_data([seen - fit for seen, fit in zip(observed.values, fitted, strict=True)], roster)
-
-
 METHOD = Method(
     "Penalised least-squares smoothing of sampled curves.",
     SmoothSpec,
-    SmoothResult,
+    (SmoothResult, nested(SmoothResult)),
     prepare,
     example={
         "method": "smooth",

@@ -1,199 +1,118 @@
-"""The curves block: data, select, transform, basis, penalty and derivative, applied in that order."""
+"""The curves block, and opening one: reading its data and choosing its curves."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
-from typing import Annotated
+from typing import Annotated, Self
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, field_validator
 
-from fda_engine.approximation import approximate
-from fda_engine.basis import Basis, BSpline, Grid
-from fda_engine.basis.base import check_inside
-from fda_engine.basis.penalty import NO_PENALTY
-from fda_engine.basis.penalty import Penalty as EnginePenalty
-from fda_engine.curves import Curves
-from fda_engine.errors import InputError, warn, within
-from fda_engine.samples import Panel, Samples
-from fda_engine.smoothing import Smooth, smooth, smooth_automatically
-from fda_engine.smoothing.automatic import starting_basis
-from fda_methods.cost import Cost, smoothing_cost
-from fda_methods.schema import WHOLE, Ids, Spec
-from fda_methods.vocabulary.bases import BasisSpec, GridBasis, Setting
-from fda_methods.vocabulary.data import Data, Ragged, Shared, Weights
+from fda_engine.errors import InputError, within
+from fda_methods.problems import listing, suggestion
+from fda_methods.schema import WHOLE, Ids, Number, Spec
+from fda_methods.vocabulary.bases import BasisSpec
+from fda_methods.vocabulary.coefficients import GridSpec
+from fda_methods.vocabulary.data import Data
+from fda_methods.vocabulary.observations import Content
 from fda_methods.vocabulary.penalties import Penalty
 from fda_methods.vocabulary.roster import Roster
-from fda_methods.vocabulary.transforms import Transform, transformed
+from fda_methods.vocabulary.scalars import Label, Labels, label_text, labels
+from fda_methods.vocabulary.transforms import Transform
 
-Content = Shared | Ragged | Curves
+
+class Condition(Spec):
+    """The curves whose label is one of some values, in the order of the data."""
+
+    where: Labels
+    in_: Annotated[list[Label], Field(min_length=1)]
+
+    def apply(self, roster: Roster) -> Roster:
+        everyone = replace(roster, selected=True)
+        with within("select", "where"):
+            found = labels(self.where, everyone)
+        wanted = {label_text(value) for value in self.in_}
+        if not (rows := [row for row, label in enumerate(found) if label in wanted]):
+            hint = suggestion(str(self.in_[0]), sorted({label for label in found if label is not None}))
+            raise InputError(
+                f"No curve has the label {listing(sorted(map(str, wanted)))}. {hint}", "select", "in"
+            )
+        return replace(everyone, rows=np.array(rows))
 
 
 class CurvesBlock(Spec):
-    """A set of curves, and how to prepare them."""
+    """A set of curves, and the steps that prepare them, in this order."""
 
     data: Data
-    select: Ids | None = None
-    """The ids to keep, in the order wanted."""
+    select: Ids | Condition | None = None
+    """The ids to keep, in the order wanted; or a condition."""
+    window: Annotated[list[Number], Field(min_length=2, max_length=2)] | None = None
+    """[from, to]: keep this stretch of t."""
+    at: GridSpec | None = None
+    """Sample the curves at this many equally spaced points, or at these points."""
     transform: Transform | None = None
     basis: BasisSpec | None = None
     """Without a penalty, the fit is plain least squares."""
     penalty: Penalty | None = None
     derivative: Annotated[int, Field(ge=0, le=8), WHOLE] = 0
 
-
-@dataclass(frozen=True)
-class Source:
-    """A block's curves, checked but not yet fitted. `basis` is theirs, or as large as theirs is likely to be."""
-
-    roster: Roster
-    basis: Basis
-    cost: Cost
-    curves: Callable[[], Curves]
-
-
-@dataclass(frozen=True)
-class Smoothing:
-    """A checked smoothing problem. `fit` also returns the observations that it fitted."""
-
-    basis: Basis
-    cost: Cost
-    value_count: int
-    fit: Callable[[], tuple[Smooth, Shared | Ragged]]
+    @field_validator("window")
+    @classmethod
+    def _check_window(cls, window: list[float] | None) -> list[float] | None:
+        if window and not window[0] < window[1]:
+            raise ValueError(f"The window {window} is empty: it must run from low to high.")
+        return window
 
 
 @dataclass(frozen=True)
 class OpenBlock:
-    """A block whose data have been read. Its roster may be narrowed or reordered before `source`."""
+    """A block whose data have been read. Its roster may still be narrowed or reordered."""
 
     block: CurvesBlock
     field: tuple[str, ...]
     roster: Roster
-    content: Content
+    contents: Content | dict[str, Content]
 
     @classmethod
-    def of(cls, block: CurvesBlock, *field: str) -> "OpenBlock":
+    def of(cls, block: CurvesBlock, *field: str) -> Self:
         with within(*field):
             with within("data"):
-                roster, content = block.data.read()
-            return cls(block, field, roster.select(block.select), content)
+                roster, contents = block.data.read()
+            select = block.select
+            return cls(
+                block,
+                field,
+                select.apply(roster) if isinstance(select, Condition) else roster.select(select),
+                contents,
+            )
 
-    def matched_to(self, lead: Roster) -> "OpenBlock":
+    @property
+    def dimensions(self) -> list[str]:
+        """Empty, unless the curves are vector-valued."""
+        return list(self.contents) if isinstance(self.contents, dict) else []
+
+    def dimension(self, name: str | None) -> Self:
+        """One dimension of vector-valued curves. Plain curves serve for every dimension."""
+        if not isinstance(self.contents, dict) or name is None:
+            return self
+        if name not in self.contents:
+            raise InputError(
+                f"This has no dimension {name!r}. {suggestion(name, self.dimensions)}", *self.field, "data"
+            )
+        return replace(self, contents=self.contents[name])
+
+    def content(self) -> Content:
+        """The curves of the roster."""
+        if isinstance(self.contents, dict):
+            raise InputError(
+                f"These curves have the dimensions {listing(self.dimensions)}, and one is needed here. Choose it "
+                'with "column" in a dataset, or with a field such as "curves.dimensions.NAME" in a job.',
+                "data",
+            )
+        return self.contents if self.roster.whole else self.contents[self.roster.rows]
+
+    def matched_to(self, lead: Roster) -> Self:
         with within(*self.field):
             return replace(self, roster=lead.match(self.roster))
 
-    def narrowed_to(self, other: "OpenBlock") -> "OpenBlock":
+    def narrowed_to(self, other: "OpenBlock") -> Self:
         with within(*self.field):
             return replace(self, roster=self.roster.narrowed_to(other.roster))
-
-    def source(self) -> Source:
-        """Nothing is smoothed unless the block asks for it, or its samples cannot stand as curves."""
-        block = self.block
-        with within(*self.field, ids=self.roster.ids):
-            basis, cost, curves = self._undifferentiated()
-            basis.check_derivative(block.derivative, "derivative")
-
-        def compute() -> Curves:
-            with within(*self.field, ids=self.roster.ids):
-                return curves().derivative(block.derivative)
-
-        return Source(self.roster, basis, cost, compute)
-
-    def smoothing(self, weights: Weights = None) -> Smoothing:
-        content = self._selected()
-        if not isinstance(content, Curves):
-            observed = self._transformed(content)
-            samples = observed.samples(weights)
-            return self._smoothing(samples, lambda: (samples, observed))
-
-        # A few coefficients can stand for very many samples, so those are not computed just to be checked.
-        t = content.points(min(max(content.basis.resolution, 501), 100_001))
-        blank = Panel(
-            np.arange(len(content)), t, np.broadcast_to(0.0, (len(content), len(t))), np.ones(len(t))
-        )
-
-        def sample() -> tuple[Samples, Shared | Ragged]:
-            observed = self._transformed(Shared(t, content(t)))
-            return observed.samples(weights), observed
-
-        return self._smoothing(Samples((blank,), content.domain, complete=True), sample)
-
-    def _undifferentiated(self) -> tuple[Basis, Cost, Callable[[], Curves]]:
-        block, content = self.block, self._selected()
-        asked = block.basis is not None or block.penalty is not None
-        if isinstance(content, Curves):
-            if not asked:
-                return self._unsmoothed(content)
-            smoothing = self.smoothing()
-        else:
-            observed = self._transformed(content)
-            samples = observed.samples()
-            if (raw := self._raw(samples)) is not None:
-                return raw.basis, Cost.of_passes(raw.coefficients.size, 2, 2), lambda: raw
-            smoothing = self._smoothing(samples, lambda: (samples, observed))
-
-        def curves() -> Curves:
-            if not asked and not block.derivative:
-                warn(
-                    "The curves have gaps, repeated t or their own points, so they were smoothed with "
-                    "cubic B-splines and lambda by GCV. Give a basis or a penalty to choose otherwise."
-                )
-            return smoothing.fit()[0].curves
-
-        return smoothing.basis, smoothing.cost, curves
-
-    def _selected(self) -> Content:
-        return self.content if self.roster.whole else self.content[self.roster.rows]
-
-    def _transformed(self, observed: Shared | Ragged) -> Shared | Ragged:
-        transform = self.block.transform
-        return observed if transform is None else observed.map(partial(transformed, transform))
-
-    def _raw(self, samples: Samples) -> Curves | None:
-        """The samples in their own grid basis, if that is what the block asks for and they can be."""
-        basis = self.block.basis
-        if isinstance(basis, GridBasis):
-            wanted = basis.domain is None and (basis.t is None or np.array_equal(basis.t, samples.points))
-        else:
-            wanted = basis is None and not self.block.derivative
-        return samples.as_grid() if wanted and self.block.penalty is None else None
-
-    def _unsmoothed(self, curves: Curves) -> tuple[Basis, Cost, Callable[[], Curves]]:
-        basis, transform, derivative = curves.basis, self.block.transform, self.block.derivative
-        if transform is None:
-            return basis, Cost.of_passes(curves.coefficients.size, 2, 2), lambda: curves
-        cost = Cost.of_passes(len(curves) * basis.resolution, passes=40, copies=12)
-        if isinstance(basis, Grid):
-            return basis, cost, lambda: Curves(basis, transformed(transform, curves.coefficients))
-        return (
-            BSpline.uniform(basis.domain, min(basis.resolution + 20, 4000), 6 + derivative),
-            cost,
-            lambda: approximate(lambda t: transformed(transform, curves(t)), basis, derivative=derivative),
-        )
-
-    def _smoothing(
-        self, outline: Samples, sample: Callable[[], tuple[Samples, Shared | Ragged]]
-    ) -> Smoothing:
-        """Check against the points of `outline`; fit what `sample` gives."""
-        block = self.block
-        if len(outline.points) < 2 and (block.basis is None or block.basis.domain is None):
-            raise InputError("All points have the same t, so there is no curve. Give two or more.", "data")
-        if block.basis is None:
-            penalty = block.penalty.build() if block.penalty else EnginePenalty(block.derivative + 2)
-            basis: Basis = starting_basis(outline, penalty, block.derivative)
-            smoother = partial(smooth_automatically, penalty=penalty, derivative=block.derivative)
-        else:
-            penalty = block.penalty.build() if block.penalty else NO_PENALTY
-            period = self.content.basis.period if isinstance(self.content, Curves) else None
-            with within("basis"):
-                basis = block.basis.build(Setting(outline.points, period))
-            check_inside(basis.domain, outline.points, "basis", "domain")
-            penalty.check(basis)
-            basis.check_derivative(block.derivative, "derivative")
-            smoother = partial(smooth, basis=basis, penalty=penalty)
-
-        def fit() -> tuple[Smooth, Shared | Ragged]:
-            samples, observed = sample()
-            return smoother(samples), observed
-
-        return Smoothing(basis, smoothing_cost(outline, basis, penalty), outline.value_count, fit)

@@ -1,18 +1,20 @@
 """Coefficient sets: how results hold functions, and how they come back as data."""
 
 from collections.abc import Iterator
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 import numpy as np
 from pydantic import Field
 
+from fda_engine.arrays import Array, Interval
+from fda_engine.basis import Basis, Grid
 from fda_engine.basis.base import check_inside
-from fda_engine.curves import Curves
+from fda_engine.curves import Curves, Surface
 from fda_engine.errors import InputError, within
 from fda_methods.documents import Document
 from fda_methods.schema import STORED, WHOLE, GappyMatrix, Ids, Matrix, Result, Spec, Vector
 from fda_methods.vocabulary.bases import BASIS_SPEC, BasisSpec, Setting, spell_out
-from fda_methods.vocabulary.roster import Roster
+from fda_methods.vocabulary.roster import PerCurveResult, Roster
 
 GridSpec = Annotated[int, Field(ge=2, le=1_000_000), WHOLE] | Vector
 
@@ -51,6 +53,32 @@ def coefficient_set(curves: Curves, names: Roster | list[str]) -> CoefficientSet
     )
 
 
+class CurvesResult(PerCurveResult):
+    curves: CoefficientSet
+
+    @classmethod
+    def of(cls, curves: Curves, roster: Roster) -> Self:
+        return cls(ids=roster.ids, generated_ids=roster.mark, curves=coefficient_set(curves, roster))
+
+
+class SurfaceSet(Result):
+    """A function of s and t, as coefficients in the product of two bases."""
+
+    s_basis: BasisSpec
+    t_basis: BasisSpec
+    coefficients: Matrix
+    """As [s function][t function]."""
+    s: Vector | None = None
+    t: Vector | None = None
+    values: Matrix | None = None
+    """As [s][t], at the points that `grid` asked for."""
+
+    @classmethod
+    def of(cls, surface: Surface) -> Self:
+        s_basis, t_basis = spell_out(surface.s_basis), spell_out(surface.t_basis)
+        return cls(s_basis=s_basis, t_basis=t_basis, coefficients=surface.coefficients)
+
+
 class Pointwise(Result):
     """A summary at each point of `grid`, 101 by default."""
 
@@ -58,15 +86,15 @@ class Pointwise(Result):
     values: Vector
 
 
-def grid_points(grid: GridSpec | None, curves: Curves) -> np.ndarray:
+def grid_points(grid: GridSpec | None, domain: Interval) -> Array:
     if isinstance(grid, np.ndarray):
-        check_inside(curves.domain, grid, "grid")
+        check_inside(domain, grid, "grid")
         return grid
-    return np.linspace(*curves.domain, grid or 101)
+    return np.linspace(*domain, grid or 101)
 
 
 def coefficient_sets(node: Any) -> Iterator[Document]:
-    """Every coefficient set in a result's document."""
+    """Every coefficient set and surface in a result's document."""
     if isinstance(node, dict):
         if isinstance(node.get("coefficients"), np.ndarray):
             yield node
@@ -75,10 +103,27 @@ def coefficient_sets(node: Any) -> Iterator[Document]:
                 yield from coefficient_sets(child)
 
 
-def sample_on_grid(document: Document, grid: GridSpec) -> None:
-    """Give every coefficient set in `document` its `t` and `values`."""
-    for functions in coefficient_sets(document):
-        basis = BASIS_SPEC.validate_python(functions["basis"], context=STORED).build(Setting())
-        curves = Curves(basis, functions["coefficients"])
-        functions["t"] = grid_points(grid, curves)
-        functions["values"] = curves(functions["t"])
+def sampled_count(document: Any, grid: GridSpec) -> int:
+    """How many numbers `sample_on_grid` would add."""
+    points = len(grid) if isinstance(grid, np.ndarray) else grid
+    rows = (len(each["coefficients"]) if "basis" in each else points for each in coefficient_sets(document))
+    return points * sum(count + 1 for count in rows)
+
+
+def sample_on_grid(document: Any, grid: GridSpec | None) -> None:
+    """Give every coefficient set and surface in `document` its points and `values`.
+
+    With no `grid`, raw samples keep their own points and other functions get 101.
+    """
+
+    def axis(spelled: Document) -> tuple[Basis, Array]:
+        basis = BASIS_SPEC.validate_python(spelled, context=STORED).build(Setting())
+        return basis, basis.t if grid is None and isinstance(basis, Grid) else grid_points(grid, basis.domain)
+
+    for each in coefficient_sets(document):
+        if "basis" in each:
+            basis, each["t"] = axis(each["basis"])
+            each["values"] = Curves(basis, each["coefficients"])(each["t"])
+        else:
+            (s_basis, each["s"]), (t_basis, each["t"]) = axis(each["s_basis"]), axis(each["t_basis"])
+            each["values"] = Surface(s_basis, t_basis, each["coefficients"])(each["s"], each["t"])

@@ -1,82 +1,20 @@
 """The forms in which curves arrive."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Self
 
-import numpy as np
-from pydantic import Field
+from pydantic import Field, TypeAdapter, ValidationError, model_validator
 
-from fda_engine.arrays import Array, Indices
-from fda_engine.errors import InputError, curve_name
-from fda_engine.samples import Samples
-from fda_methods.examples import example_curves
-from fda_methods.schema import GappyMatrix, GappyVector, Ids, Spec, Vector
+from fda_engine.errors import InputError, within
+from fda_methods.datasets import Dataset
+from fda_methods.documents import NoSuchPathError, pick
+from fda_methods.inputs import DatasetReference, JobReference, current_inputs
+from fda_methods.schema import STORED, GappyMatrix, GappyVector, Ids, Spec, Vector
 from fda_methods.vocabulary.coefficients import CoefficientSet
+from fda_methods.vocabulary.observations import Content, Observations, Ragged, Shared
 from fda_methods.vocabulary.roster import Roster
 
-Weights = Array | list[Array] | None
-
-
-@dataclass(frozen=True)
-class Shared:
-    """Samples at the same points, as given."""
-
-    t: Array
-    values: Array
-
-    def __getitem__(self, rows: Indices) -> "Shared":
-        return Shared(self.t, self.values[rows])
-
-    def map(self, function: Callable[[Array, int], Array]) -> "Shared":
-        """Apply a function of [curve, point] values and the row at which they start."""
-        return Shared(self.t, function(self.values, 0))
-
-    def samples(self, weights: Weights = None) -> Samples:
-        _check_weights(weights, [len(self.t)] * len(self.values))
-        return Samples.on_shared_points(self.t, self.values, None if weights is None else np.asarray(weights))
-
-    def as_data(self, values: Array, roster: Roster) -> "SharedPoints":
-        return SharedPoints(t=self.t, values=values, ids=roster.ids, generated_ids=roster.mark)
-
-
-@dataclass(frozen=True)
-class Ragged:
-    """Samples at each curve's own points, as given."""
-
-    t: list[Array]
-    values: list[Array]
-
-    def __getitem__(self, rows: Indices) -> "Ragged":
-        return Ragged([self.t[row] for row in rows], [self.values[row] for row in rows])
-
-    def map(self, function: Callable[[Array, int], Array]) -> "Ragged":
-        return Ragged(self.t, [function(values[None], row)[0] for row, values in enumerate(self.values)])
-
-    def samples(self, weights: Weights = None) -> Samples:
-        _check_weights(weights, [len(points) for points in self.t])
-        each = [weights] * len(self.t) if isinstance(weights, np.ndarray) else weights
-        return Samples.on_own_points(self.t, self.values, each)
-
-    def as_data(self, values: Sequence[Array], roster: Roster) -> "OwnPoints":
-        curves = [
-            OwnCurve(id=name, t=t, values=row)
-            for name, t, row in zip(roster.ids, self.t, values, strict=True)
-        ]
-        return OwnPoints(curves=curves, generated_ids=roster.mark)
-
-
-def _check_weights(weights: Weights, point_counts: list[int]) -> None:
-    if weights is None:
-        return
-    for row, count in enumerate(point_counts):
-        given = len(weights if isinstance(weights, np.ndarray) else weights[row])
-        if given != count:
-            raise InputError(
-                f"There are {given} weights for the {count} points of {curve_name(row)}. "
-                "Give one for each point, or a row of them for each curve.",
-                "weights",
-            )
+Reading = tuple[Roster, Content | dict[str, Content]]
+"""Vector-valued curves are a dict of dimensions, each in the order of the roster."""
 
 
 class SharedPoints(Spec):
@@ -88,7 +26,7 @@ class SharedPoints(Spec):
     ids: Ids | None = None
     generated_ids: bool | None = None
 
-    def read(self) -> tuple[Roster, Shared]:
+    def read(self) -> Reading:
         if self.values.shape[1] != len(self.t):
             raise InputError(
                 f"Each row of values has {self.values.shape[1]} numbers, but t has {len(self.t)} points. "
@@ -110,7 +48,7 @@ class OwnPoints(Spec):
     curves: Annotated[list[OwnCurve], Field(min_length=1, fail_fast=True)]
     generated_ids: bool | None = None
 
-    def read(self) -> tuple[Roster, Ragged]:
+    def read(self) -> Reading:
         ids = [curve.id for curve in self.curves if curve.id is not None]
         for row, curve in enumerate(self.curves):
             if ids and curve.id is None:
@@ -126,15 +64,78 @@ class OwnPoints(Spec):
         return Roster.of(ids or None, len(self.curves), self.generated_ids), ragged
 
 
-class DatasetCurves(Spec):
-    """The curves of a dataset."""
-
-    dataset: str
-    """An id such as "example:gait_hip"."""
-
-    def read(self) -> tuple[Roster, Shared]:
-        ids, t, values = example_curves(self.dataset)
-        return Roster.of(ids, len(ids)), Shared(t, values)
+def as_data(observed: Observations, roster: Roster) -> SharedPoints | OwnPoints:
+    if isinstance(observed, Shared):
+        return SharedPoints(t=observed.t, values=observed.values, ids=roster.ids, generated_ids=roster.mark)
+    curves = [
+        OwnCurve(id=name, t=t, values=row) for name, (t, row) in zip(roster.ids, observed.each(), strict=True)
+    ]
+    return OwnPoints(curves=curves, generated_ids=roster.mark)
 
 
-Data = SharedPoints | OwnPoints | CoefficientSet | DatasetCurves
+class DatasetCurves(DatasetReference):
+    """The curves of a dataset. Several value columns make vector-valued curves."""
+
+    column: str | None = None
+    """One value column. In the layout "columns", one curve."""
+    columns: Ids | None = None
+    """Several of them."""
+
+    @model_validator(mode="after")
+    def _one_choice(self) -> Self:
+        if self.column is not None and self.columns is not None:
+            raise ValueError("Give column or columns, not both.")
+        return self
+
+    def read(self) -> Reading:
+        dataset = Dataset(current_inputs().dataset(self.dataset))
+        names, field = (self.columns, "columns") if self.column is None else ([self.column], "column")
+        roster, dimensions = dataset.curves(names, field)
+        return roster, dimensions if len(dimensions) > 1 else next(iter(dimensions.values()))
+
+
+class JobCurves(JobReference):
+    """Curves from another job's result."""
+
+    def read(self) -> Reading:
+        try:
+            data = INLINE_DATA.validate_python(part_of_result(self), context=STORED)
+        except ValidationError:
+            message = f"The field {self.field!r} of that job holds no curves. Name a coefficient set."
+            raise InputError(message, "field") from None
+        return data.read()
+
+
+def part_of_result(reference: JobReference) -> object:
+    try:
+        return pick(current_inputs().result(reference.job), reference.field)
+    except NoSuchPathError as error:
+        raise InputError(str(error), "field") from None
+
+
+class Dimensions(Spec):
+    """Vector-valued curves. The dimensions are matched to the first, by id or else by position."""
+
+    dimensions: Annotated[
+        dict[str, SharedPoints | OwnPoints | CoefficientSet | DatasetCurves | JobCurves],
+        Field(min_length=1, max_length=100),
+    ]
+
+    def read(self) -> Reading:
+        rosters, contents = [], {}
+        for name, data in self.dimensions.items():
+            with within("dimensions", name):
+                roster, content = data.read()
+                if isinstance(content, dict):
+                    raise InputError("This is itself vector-valued. Choose one of its dimensions.")
+                rosters.append(roster)
+                matched = rosters[0].match(roster)
+            contents[name] = content if matched.whole else content[matched.rows]
+        return rosters[0], contents
+
+
+Data = SharedPoints | OwnPoints | CoefficientSet | DatasetCurves | JobCurves | Dimensions
+
+INLINE_DATA: TypeAdapter[SharedPoints | OwnPoints | CoefficientSet | Dimensions] = TypeAdapter(
+    SharedPoints | OwnPoints | CoefficientSet | Dimensions
+)

@@ -18,13 +18,15 @@ from fda_methods.schema import Result
 class Roster:
     """The ids of an input as it was given, and the `rows` of it that are in use, in their order.
 
-    Ids that are `generated` are names only: they are never used for matching.
+    Ids that are `generated` are names only: they are never used for matching. `clock` says how t was
+    made from dates, if it was.
     """
 
     given: Sequence[str]
     generated: bool
     rows: Indices
     selected: bool = False
+    clock: str | None = None
 
     @classmethod
     def of(cls, ids: Sequence[str] | None, count: int, generated: bool | None = None) -> Self:
@@ -67,6 +69,7 @@ class Roster:
 
     def match(self, other: "Roster") -> "Roster":
         """`other`, with its rows in the order of these: by id if both have ids, else by position."""
+        self.check_clock(other)
         if self.generated or other.generated:
             if len(other.given) != len(self.given):
                 raise InputError(
@@ -91,6 +94,13 @@ class Roster:
                 f"This select leaves out {listing(names)}, which another keeps. Select in one place."
             )
         return replace(other, rows=rows)
+
+    def check_clock(self, other: "Roster") -> None:
+        if self.clock and other.clock and self.clock != other.clock:
+            raise InputError(
+                f"Here t counts {other.clock}, but in the other curves {self.clock}. "
+                "Upload both with the same ?origin= and ?unit=."
+            )
 
     @property
     def mark(self) -> bool | None:

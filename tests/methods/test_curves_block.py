@@ -97,7 +97,7 @@ def test_a_select_on_a_covariate_narrows_the_response():
         ({"values": [1, 2, 3], "ids": ["a", "b", "c"]}, "'d'"),
         ({"values": [1, 2, 3, 4, 5], "ids": [*IDS, "e"]}, "'e'"),
         ({"values": [1, 2, 3, 4], "ids": ["a", "b", "c", "a"]}, "more than once"),
-        ({"dataset": "example:weather_stations", "column": "region"}, "labels"),
+        ({"dataset": "example:weather_stations", "column": "latitud"}, "Did you mean 'latitude'"),
     ],
 )
 def test_what_does_not_match_is_refused_by_name(covariate, words):
@@ -111,3 +111,91 @@ def test_what_does_not_match_is_refused_by_name(covariate, words):
     )
     assert fault.pointer.startswith("/terms/z/covariate")
     assert words in fault.detail
+
+
+def values_of(block, **more):
+    return result({"method": "evaluate", **block, **more})["curves"]
+
+
+def test_select_by_a_column_keeps_the_order_of_the_data():
+    where = {"where": {"dataset": "example:growth_children", "column": "SEX"}, "in": ["girl"]}
+    ids = values_of({"data": {"dataset": "example:growth_height"}, "select": where})["ids"]
+    assert ids == [f"girl{number:02}" for number in range(1, 55)]
+    data = {"t": T, "values": VALUES, "ids": IDS}
+    assert values_of({"data": data, "select": {"where": [2, 1, 2.0, None], "in": ["2"]}})["ids"] == ["a", "c"]
+    assert (
+        "'girl'"
+        in refusal(
+            {
+                "method": "evaluate",
+                "data": {"dataset": "example:growth_height"},
+                "select": {**where, "in": ["girls"]},
+            }
+        ).detail
+    )
+
+
+def test_window_comes_before_at_and_the_transform():
+    data = {"t": T, "values": [[-1, 1, 9, 25, 49, -1]]}
+    assert values_of({"data": data, "window": [1, 4], "transform": "sqrt"})["coefficients"] == [[1, 3, 5, 7]]
+    assert values_of({"data": data, "window": [1, 2], "at": 3})["coefficients"] == [[1, 5, 9]]
+    assert refusal({"method": "evaluate", "data": data, "window": [1, 2], "at": [1, 3]}).pointer == "/at"
+
+
+def test_at_puts_curves_with_their_own_points_on_one_grid():
+    curves = [{"t": [2, 0, 0], "values": [6, 1, 3]}, {"t": [0, 1, 4], "values": [0, None, 8]}]
+    assert values_of({"data": {"curves": curves}, "at": [0, 1, 2]})["coefficients"] == [[2, 4, 6], [0, 2, 4]]
+
+
+def test_a_window_keeps_the_weights_of_its_points():
+    spec = {"method": "smooth", "data": {"t": T, "values": VALUES[:1]}, "basis": {"type": "constant"}}
+    assert_allclose(
+        result({**spec, "window": [1, 2], "weights": [9, 3, 1, 9, 9, 9]})["curves"]["coefficients"], [[2.75]]
+    )
+
+
+def test_dimensions_are_matched_by_id_and_results_nest():
+    first, second = (
+        {"t": T, "values": VALUES, "ids": IDS},
+        {"t": [0, 9], "values": [[4, 4], [3, 3], [2, 2], [1, 1]], "ids": IDS[::-1]},
+    )
+    spec = {
+        "method": "smooth",
+        "data": {"dimensions": {"x": first, "y": second}},
+        "basis": {"type": "constant"},
+    }
+    found = result({**spec, "select": ["b", "a"]})
+    assert_allclose(found["curves"]["dimensions"]["y"]["coefficients"], [[2], [1]])
+    assert found["sse"]["dimensions"]["x"] == result({**spec, "data": first, "select": ["b", "a"]})["sse"]
+    assert values_of({"data": found["curves"]}) == found["curves"]
+
+
+def test_describe_matches_numpy():
+    values, other = np.array(VALUES), np.array(VALUES)[:, ::-1] ** 2
+    spec = {
+        "method": "describe",
+        "data": {"t": T, "values": VALUES},
+        "y": {"data": {"t": T, "values": other.tolist()}},
+    }
+    found = result({**spec, "groups": [10, 9, 10, 10], "inner_products": True, "grid": 6})
+    assert_allclose(found["standard_deviation"]["values"], values.std(axis=0, ddof=1))
+    assert_allclose(found["correlation"]["values"], np.corrcoef(values.T), atol=1e-12)
+    assert_allclose(found["cross_covariance"]["values"], np.cov(values.T, other.T)[:6, 6:], atol=1e-12)
+    assert_allclose(found["inner_products"], np.trapezoid(values[:, None] * other, T))
+    assert list(found["groups"]) == ["9", "10"]
+    assert_allclose(found["groups"]["10"]["mean"]["values"][0], values[[0, 2, 3]].mean(axis=0))
+
+
+def test_simulate_follows_its_seed_mean_and_noise():
+    spec = {
+        "method": "simulate",
+        "process": "brownian",
+        "count": 4000,
+        "t": [1, 0],
+        "mean": [5, 3],
+        "noise": 2,
+        "seed": 1,
+    }
+    values = np.array(result(spec)["curves"]["coefficients"])
+    assert_allclose([values.mean(axis=0), values.var(axis=0)], [[3, 5], [4, 5]], rtol=0.07)
+    assert result(spec) == result(spec) != result({**spec, "seed": 2})

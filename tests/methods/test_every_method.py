@@ -6,11 +6,11 @@ import pytest
 from numpy.testing import assert_allclose
 
 from fda_api.local import run_here
+from fda_client.packing import pack
 from fda_methods.catalogue import CATALOGUE
 from fda_methods.documents import pick, to_document, to_json
 from fda_methods.runner import check, parse_spec
 from fda_methods.vocabulary.coefficients import CoefficientSet
-from fda_worker.packing import pack
 from tests.harness import encode
 from tests.methods.support import result
 
@@ -40,6 +40,17 @@ def specs(rows=slice(None), points=slice(None), origin=0.0, unit=1.0, scale=1.0)
             "curves.values",
         ),
         "evaluate": ({"method": "evaluate", **smoothed}, "curves.values"),
+        "combine": (
+            {
+                "method": "combine",
+                "operation": "subtract",
+                "x": {"data": data(Y)},
+                "y": {"data": data(X, slice(None)), "penalty": {}},
+                "grid": 9,
+            },
+            "curves.values",
+        ),
+        "describe": ({"method": "describe", **smoothed}, "norms.sup"),
         "fpca": ({"method": "fpca", **smoothed, "components": 3}, "scores"),
         "register": ({"method": "register", **smoothed, "warping": "shift"}, "curves.values"),
         "register by landmarks": (
@@ -61,7 +72,7 @@ def per_curve(name, **changes):
 
 
 def test_every_method_has_a_case_here():
-    assert set(CATALOGUE) <= set(specs())
+    assert set(CATALOGUE) - {"simulate"} <= set(specs())  # that one takes no curves
 
 
 @pytest.mark.parametrize("name", specs())
@@ -89,15 +100,13 @@ def test_the_resolved_spec_gives_the_same_result_in_the_declared_form(method):
     resolved = orjson.loads(to_json(to_document(parse_spec(encode(method.example)))))
     found = result(resolved)
     assert found == result({**method.example, "seed": resolved["seed"]})
-    assert orjson.loads(to_json(to_document(method.result.model_validate(found)))) == found
+    assert orjson.loads(to_json(to_document(method.results[0].model_validate(found)))) == found
 
 
 def coefficient_sets(node):
     if isinstance(node, dict):
         yield from (
-            [node]
-            if "coefficients" in node
-            else (s for child in node.values() for s in coefficient_sets(child))
+            [node] if "basis" in node else (s for child in node.values() for s in coefficient_sets(child))
         )
 
 

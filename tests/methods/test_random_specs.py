@@ -77,7 +77,16 @@ class Specs:
 
     def block(self):
         penalty = lambda: self.penalty("gcv", "gcv") | {"per_curve": self.pick(False, True)}  # noqa: E731
-        extra = self.pick({}, {}, {}, {"derivative": 1}, {"derivative": 2}, {"transform": "abs"})
+        extra = self.pick(
+            {},
+            {},
+            {},
+            {"derivative": 1},
+            {"derivative": 2},
+            {"transform": "abs"},
+            {"at": 7},
+            {"window": [self.start, self.start + 0.7 * self.length]},
+        )
         return {"data": self.data(), **self.some(basis=self.basis, penalty=penalty), **extra}
 
     def spec(self, method):
@@ -97,9 +106,31 @@ class Specs:
                 permutation_test=lambda: {"count": self.pick(1, 50, 20_001), "points": 5},
             )
             return {"response": self.block(), "terms": terms, **options}
+        if method == "combine":
+            operation = self.pick(
+                "add", "subtract", "multiply", "divide", "power", "concatenate", "center", "integrate"
+            )
+            y = self.pick(2, -0.5) if operation == "power" else self.pick(self.block(), self.block(), 3)
+            return {"operation": operation, "x": self.block()} | (
+                {} if operation == "integrate" else {"y": y}
+            )
+        if method == "simulate":
+            process = self.pick("brownian", "ornstein_uhlenbeck", "gaussian", "exponential_variogram")
+            scales = self.some(length_scale=lambda: self.pick(1e-9, 1, 1e12), noise=lambda: 1)
+            return {
+                "process": process,
+                "count": self.count,
+                "t": self.curve(self.pick(2, 30), 0)[0],
+                **scales,
+            }
         marks = self.start + self.length * np.sort(self.rng.random((self.count, self.pick(1, 3))))
         options = {
             "smooth": {"residuals": True},
+            "describe": self.some(
+                y=self.block,
+                inner_products=lambda: True,
+                groups=lambda: self.rng.integers(2, size=self.count),
+            ),
             "fpca": {"components": self.pick(1, 2, 0.5, 1.0)},
             "register": self.pick({"warping": "shift"}, {"warping": "landmark", "landmarks": marks}),
         }

@@ -11,6 +11,7 @@ FOLDER = Path(__file__).parents[3] / "shared" / "conformance"
 FINISHED = [
     "smooth_*",
     "evaluate_second_*",
+    "describe_*",
     "fpca_plain_*",
     "fpca_refuses_*",
     "register_shift_*",

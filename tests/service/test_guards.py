@@ -79,6 +79,22 @@ def test_an_owner_sees_only_its_own_jobs_under_any_of_its_secrets(strict):
     assert Client(ann.port, "newer").job(job_id)["status"] == "succeeded"
 
 
+def test_references_never_cross_owners(strict):
+    _, ann, bob = strict
+    dataset = ann.post("/v1/datasets", content=b"id,0,1\na,1,2\n").json()["id"]
+    job_id = ann.submit(SMALL, wait=30).json()["id"]
+    problem(bob.get(f"/v1/datasets/{dataset}"), 404)
+    problem(bob.delete(f"/v1/datasets/{dataset}"), 404)
+    assert bob.get("/v1/datasets").json()["items"] == []
+    for change in (
+        {"data": {"dataset": dataset}},
+        {"data": {"job": job_id}},
+        {"select": {"where": {"job": job_id, "field": "ids"}, "in": ["private-id"]}},
+    ):
+        assert "There is no" in problem(bob.submit(SMALL | change), 422)["detail"]
+        assert ann.submit(SMALL | change, wait=30).json()["status"] == "succeeded"
+
+
 def test_logs_are_json_with_job_ids_and_without_data_or_keys(strict):
     service, ann, _ = strict
     job_id = ann.submit(FAILING, wait=30).json()["id"]

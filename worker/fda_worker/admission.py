@@ -3,12 +3,19 @@
 from dataclasses import dataclass
 from math import ceil
 
+from fda_client.packing import pack, unpack
+from fda_engine.errors import InputError, within
+from fda_methods.catalogue import CATALOGUE
+from fda_methods.cost import Cost
 from fda_methods.documents import to_document
-from fda_methods.problems import ProblemError
-from fda_methods.runner import check, parse_spec
+from fda_methods.inputs import DatasetReference, Inputs, references
+from fda_methods.method import JobSpec
+from fda_methods.problems import ProblemError, size
+from fda_methods.runner import as_problems, check, parse_spec
 from fda_methods.schema import Result
-from fda_worker.packing import pack
+from fda_worker.holdings import Holdings, Record, StoredInputs
 from fda_worker.settings import LARGEST_VALUE, Settings
+from fda_worker.store import shared_store
 from fda_worker.webhooks import refusal
 
 _NUMBER = 8
@@ -26,47 +33,81 @@ class Estimate(Result):
 
 @dataclass(frozen=True)
 class Submission:
+    """`estimate` is None for a job that waits for another, which is checked when its turn comes."""
+
     method: str
     spec: bytes
-    estimate: Estimate
-    fields: dict[str, str]
-    """For the job's record."""
+    estimate: Estimate | None
+    fields: Record
 
 
-def admit(body: bytes, settings: Settings) -> Submission:
+def admit(body: bytes, binary: bool, owner: str, settings: Settings) -> Submission:
     """Check a spec in every way short of running it."""
-    spec = parse_spec(body)
+    try:
+        spec = parse_spec(unpack(body) if binary else body)
+    except ValueError as error:
+        raise ProblemError(422, "invalid-packing", f"The spec cannot be unpacked: {error}.") from None
     if spec.webhook is not None and (reason := refusal(spec.webhook, settings)):
         raise ProblemError.invalid([(("webhook",), reason)])
     if (spec.time_limit_seconds or 0) > settings.time_limit_seconds:
         message = f"This service allows at most {settings.time_limit_seconds:g} (FDA_TIME_LIMIT_SECONDS)."
         raise ProblemError.invalid([(("time_limit_seconds",), message)])
-
-    cost, packed = check(spec), pack(to_document(spec))
-    if len(packed) > LARGEST_VALUE:
+    if len(packed := pack(to_document(spec))) > LARGEST_VALUE:
         raise ProblemError(
             413, "too-large", f"A job's data may take {size(LARGEST_VALUE)} as binary. Split them."
         )
-    estimate = Estimate(
-        seconds=cost.seconds,
-        memory_bytes=ceil(_NUMBER * cost.memory) + 2 * len(packed),
-        result_bytes=ceil(_NUMBER * cost.result),
-    )
-    _check_limits(estimate, settings)
+
+    store = shared_store(settings)
+    inputs = _inputs(spec, Holdings(store, owner))
     fields = {
         "method": spec.method,
         "seed": spec.seed,
-        "total": cost.replicates or 1,
-        "bytes": len(packed) + 1000,
-        # A job that will not be split keeps no tallies.
-        "reserved": estimate.result_bytes + (ceil(_NUMBER * cost.tallies) if cost.seconds > 0.1 else 0),
+        "inputs": " ".join(inputs),
         "time_limit_seconds": spec.time_limit_seconds or settings.time_limit_seconds,
         "retention_seconds": spec.retention_seconds or settings.retention_seconds,
         "webhook": spec.webhook,
     }
+    estimate = None
+    if awaited := [record for record in inputs.values() if record.get("status", "succeeded") != "succeeded"]:
+        # The best guess at the size of its result is that of the results it will be made from.
+        fields |= {"unchecked": 1, "total": 1, "reserved": max(int(record["reserved"]) for record in awaited)}
+    else:
+        cost = check(spec, StoredInputs(store, list(inputs)))
+        estimate = within_limits(cost, len(packed), settings)
+        tallies = ceil(_NUMBER * cost.tallies) if cost.seconds > 0.1 else 0  # a short job is never split
+        fields |= {"total": cost.replicates or 1, "reserved": estimate.result_bytes + tallies}
     return Submission(
         spec.method, packed, estimate, {name: str(x) for name, x in fields.items() if x is not None}
     )
+
+
+def _inputs(spec: JobSpec, holdings: Holdings) -> dict[str, Record]:
+    """The records of the jobs and uploads that the spec reads."""
+    records: dict[str, Record] = {}
+    for field, reference in references(spec):
+        with as_problems(), within(*field):
+            if isinstance(reference, DatasetReference):
+                if record := holdings.find("dataset", reference.dataset):
+                    records[reference.dataset] = record
+                else:
+                    Inputs().dataset(reference.dataset)
+                continue
+            if (record := holdings.find("job", reference.job)) is None:
+                raise InputError(f"There is no job {reference.job[:60]!r}. GET /v1/jobs lists yours.", "job")
+            if reason := CATALOGUE[record["method"]].lacks(reference.field):
+                raise InputError(reason, "field")
+            records[reference.job] = record
+    return records
+
+
+def within_limits(cost: Cost, spec_bytes: int, settings: Settings) -> Estimate:
+    estimate = Estimate(
+        seconds=cost.seconds,
+        memory_bytes=ceil(_NUMBER * cost.memory) + 2 * spec_bytes,
+        result_bytes=ceil(_NUMBER * cost.result),
+    )
+    _check_limits(estimate, settings)
+    return estimate
 
 
 def _check_limits(estimate: Estimate, settings: Settings) -> None:
@@ -83,9 +124,3 @@ def _check_limits(estimate: Estimate, settings: Settings) -> None:
         return
     detail = f"This job would need about {needs}, and the limit is {limit} (FDA_MAX_{setting}). Use {remedy}."
     raise ProblemError(422, "over-limit", detail)
-
-
-def size(count: float) -> str:
-    units = ["bytes", "KiB", "MiB", "GiB", "TiB"]
-    power = min(max(int(count).bit_length() - 1, 0) // 10, len(units) - 1)
-    return f"{count / 1024**power:.4g} {units[power]}"

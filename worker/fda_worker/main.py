@@ -13,7 +13,7 @@ from fda_worker.keeper import Keeper
 from fda_worker.logs import log
 from fda_worker.queue import LANES, TASK, create_celery
 from fda_worker.settings import Settings
-from fda_worker.store import Store
+from fda_worker.store import shared_store
 from fda_worker.tasks import Runner
 from fda_worker.webhooks import Caller
 
@@ -23,13 +23,12 @@ _CALLERS = 4
 def run_worker(settings: Settings, processes: int) -> int:
     """Work until SIGTERM or Ctrl-C, and return the exit status."""
     celery = create_celery(settings.redis_url.get_secret_value())
-    store = Store(settings)
+    store = shared_store(settings)
     keeper = Keeper(store, processes)
 
     @cache
     def runner() -> Runner:
-        """Made after the fork, so that no connection is shared."""
-        return Runner(Store(settings))
+        return Runner(shared_store(settings))
 
     @celery.task(name=TASK, bind=True, shared=False)
     def run_part(task: "Task[Any, None]", job_id: str, part: str) -> None:

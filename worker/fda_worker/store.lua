@@ -4,11 +4,15 @@
 -- A job is done in parts: "main" and, if it is split, strands "0", "1", … and then "final".
 -- A part is always in exactly one of a lane's waiting set and the set of leases, until it is committed.
 --
+-- A job holds the datasets and jobs that it reads until it ends. Deleting one that is held only hides it.
+--
 --   fda:job:ID        hash    the record; for each part also claim:, since:, tries: and cursor:
---   fda:spec:ID, fda:result:ID, fda:tallies:ID
+--   fda:dataset:ID    hash    a dataset's record
+--   fda:spec:ID, fda:result:ID, fda:tallies:ID, fda:data:ID
+--   fda:waiters:ID    set     the jobs that wait for this one
 --   fda:waiting:LANE  zset    "ID PART" by when its message was published; LANE is also Celery's list
 --   fda:leases        zset    "ID PART" by when its lease ends
---   fda:owned:OWNER   zset    IDs in order of acceptance
+--   fda:owned:OWNER   zset    job IDs in order of acceptance; fda:datasets:OWNER likewise
 --   fda:expiry, fda:calls, fda:workers   zsets by time;  fda:call:ID is a webhook's payload
 --   fda:totals        hash    counters
 
@@ -20,14 +24,17 @@ local call = redis.call
 local clock = call('TIME')
 local now = clock[1] + clock[2] / 1e6
 local stamp = string.format('%.6f', now)
-local operations = {}
+local operations, to_publish, ended = {}, {}, {}
 
-local function record(id) return 'fda:job:' .. id end
+local function is_job(id) return id:sub(1, 4) == 'job_' end
+local function record(id) return (is_job(id) and 'fda:job:' or 'fda:dataset:') .. id end
+local function listing(id, owner) return (is_job(id) and 'fda:owned:' or 'fda:datasets:') .. owner end
 local function lane(part) return tonumber(part) and PARTS or JOBS end
 local function get(id, field) return call('HGET', record(id), field) end
 local function number(id, field) return tonumber(get(id, field)) or 0 end
 local function total(name) return tonumber(call('HGET', 'fda:totals', name)) or 0 end
 local function count(name, step) return call('HINCRBY', 'fda:totals', name, string.format('%d', step + 0)) end
+local function visible(id, owner) return get(id, 'owner') == owner and not get(id, 'deleted') end
 local function is_open(status) return status == 'queued' or status == 'running' end
 
 local function read(id)
@@ -43,10 +50,9 @@ local function observe(name, seconds)
   end
 end
 
-local function enqueue(id, part, to_publish)
+local function enqueue(id, part)
   call('ZADD', 'fda:waiting:' .. lane(part), stamp, id .. ' ' .. part)
   table.insert(to_publish, { id, part, lane(part) })
-  return to_publish
 end
 
 local function release(id, part)
@@ -77,12 +83,13 @@ local function finish(id, status, result)
   count('open:' .. job.owner, -1)
   count('ended:' .. job.method .. ':' .. status, 1)
   if job.started_at then observe('run', number(id, 'compute_seconds')) end
-  if job.retention_seconds then call('ZADD', 'fda:expiry', now + job.retention_seconds, id) end
+  if job.retention_seconds and not job.deleted then call('ZADD', 'fda:expiry', now + job.retention_seconds, id) end
   if job.webhook then
     call('HSET', 'fda:call:' .. id, 'job', cjson.encode(read(id)))
     call('ZADD', 'fda:calls', stamp, id)
   end
   call('PUBLISH', 'fda:events', id)
+  table.insert(ended, id)
 end
 
 local function fail(id, status, title, kind, detail)
@@ -99,14 +106,59 @@ local function out_of_time(id, running_for)
   return true
 end
 
+local function purge(id)
+  if is_open(get(id, 'status')) then return finish(id, 'canceled') end -- settle() comes back for it
+  count('bytes', 0 - get(id, 'bytes'))
+  call('UNLINK', record(id), 'fda:spec:' .. id, 'fda:result:' .. id, 'fda:data:' .. id)
+end
+
+local function purge_if_free(id)
+  if get(id, 'deleted') and number(id, 'readers') == 0 then purge(id) end
+end
+
 local function remove(id)
-  if is_open(get(id, 'status')) then finish(id, 'canceled') end
-  local job = read(id)
-  count('bytes', 0 - job.bytes)
-  call('ZREM', 'fda:owned:' .. job.owner, id)
   call('ZREM', 'fda:expiry', id)
-  if job.idempotency then call('DEL', job.idempotency) end
-  call('UNLINK', record(id), 'fda:spec:' .. id, 'fda:result:' .. id)
+  if not get(id, 'owner') or get(id, 'deleted') then return end
+  call('HSET', record(id), 'deleted', 1)
+  call('ZREM', listing(id, get(id, 'owner')), id)
+  if get(id, 'idempotency') then call('DEL', get(id, 'idempotency')) end
+  purge_if_free(id)
+end
+
+local function fail_for_want_of(id, input)
+  local reason = get(input, 'status') == 'canceled' and (input .. ' was canceled.')
+  if not reason then
+    local problem = cjson.decode(get(input, 'error'))
+    -- Down a chain, the first failure is told, not every link.
+    reason = problem.type == 'urn:fda:input-failed' and problem.detail:match(': (.*)')
+      or (input .. ' failed: ' .. problem.detail)
+  end
+  fail(id, 422, 'Unprocessable Entity', 'input-failed', 'There is no result of ' .. input .. ' to read: ' .. reason)
+end
+
+-- What follows from the jobs that just ended. It is a loop, since a chain of jobs can be any length.
+local function settle()
+  local place = 1
+  while ended[place] do
+    local id = ended[place]
+    for _, waiter in ipairs(call('SMEMBERS', 'fda:waiters:' .. id)) do
+      if get(waiter, 'status') == 'queued' then
+        if get(id, 'status') ~= 'succeeded' then
+          fail_for_want_of(waiter, id)
+        elseif call('HINCRBY', record(waiter), 'awaited', -1) == 0 then
+          enqueue(waiter, 'main')
+        end
+      end
+    end
+    call('DEL', 'fda:waiters:' .. id)
+    for input in (get(id, 'inputs') or ''):gmatch('%S+') do
+      call('HINCRBY', record(input), 'readers', -1)
+      purge_if_free(input)
+    end
+    call('HDEL', record(id), 'inputs')
+    purge_if_free(id)
+    place = place + 1
+  end
 end
 
 local function has_room(needed, limit)
@@ -119,39 +171,71 @@ end
 
 -- For the API ---------------------------------------------------------------------------------------------
 
+-- What the same idempotency key made before, if anything.
+function operations.recall(request)
+  local earlier = request.idempotency and call('GET', request.idempotency)
+  if not earlier then return {} end
+  if get(earlier, 'fingerprint') ~= request.fingerprint then return { refused = 'idempotency' } end
+  return { record = read(earlier) }
+end
+
+local function create(fields, key, value, most_bytes)
+  if not has_room(fields.bytes + (fields.reserved or 0), most_bytes) then return false end
+  local flat = { 'created_at', stamp }
+  for name, text in pairs(fields) do
+    table.insert(flat, name)
+    table.insert(flat, text)
+  end
+  call('HSET', record(fields.id), unpack(flat))
+  call('SET', key .. fields.id, value)
+  if fields.idempotency then call('SET', fields.idempotency, fields.id) end
+  call('ZADD', listing(fields.id, fields.owner), count(is_job(fields.id) and 'accepted' or 'uploaded', 1), fields.id)
+  count('bytes', fields.bytes)
+  return true
+end
+
+function operations.upload(request, data)
+  local fields, earlier = request.fields, operations.recall(request.fields)
+  if next(earlier) then return earlier end
+  if not create(fields, 'fda:data:', data, request.most_bytes) then return { refused = 'storage' } end
+  return { record = read(fields.id) }
+end
+
 function operations.accept(request, spec)
-  local job = request.job
-  local earlier = job.idempotency and call('GET', job.idempotency)
-  if earlier then
-    if get(earlier, 'fingerprint') ~= job.fingerprint then return { refused = 'idempotency' } end
-    return { job = read(earlier) }
+  local job, earlier = request.fields, operations.recall(request.fields)
+  if next(earlier) then return earlier end
+  for input in job.inputs:gmatch('%S+') do
+    if not visible(input, job.owner) then return { refused = 'input', input = input } end
   end
   if total('open:' .. job.owner) >= request.most_open then return { refused = 'queue' } end
-  if not has_room(job.bytes + job.reserved, request.most_bytes) then return { refused = 'storage' } end
-
-  local fields = { 'status', 'queued', 'created_at', stamp, 'done', 0, 'compute_seconds', 0 }
-  for name, value in pairs(job) do
-    table.insert(fields, name)
-    table.insert(fields, value)
-  end
-  call('HSET', record(job.id), unpack(fields))
-  call('SET', 'fda:spec:' .. job.id, spec)
-  if job.idempotency then call('SET', job.idempotency, job.id) end
-  call('ZADD', 'fda:owned:' .. job.owner, count('accepted', 1), job.id)
+  job.status, job.done, job.compute_seconds = 'queued', 0, 0
+  if not create(job, 'fda:spec:', spec, request.most_bytes) then return { refused = 'storage' } end
   count('open:' .. job.owner, 1)
-  count('bytes', job.bytes)
   count('reserved', job.reserved)
-  return { job = read(job.id), publish = enqueue(job.id, 'main', {}) }
+
+  local awaited, lost = 0, nil
+  for input in job.inputs:gmatch('%S+') do
+    call('HINCRBY', record(input), 'readers', 1)
+    local status = get(input, 'status')
+    if is_open(status) then
+      call('SADD', 'fda:waiters:' .. input, job.id)
+      awaited = call('HINCRBY', record(job.id), 'awaited', 1)
+    elseif status and status ~= 'succeeded' then
+      lost = input
+    end
+  end
+  if lost then fail_for_want_of(job.id, lost) elseif awaited == 0 then enqueue(job.id, 'main') end
+  return { record = read(job.id) }
 end
 
 function operations.cancel(request)
-  if get(request.id, 'owner') ~= request.owner then return {} end
+  if not (is_job(request.id) and visible(request.id, request.owner)) then return {} end
   if is_open(get(request.id, 'status')) then finish(request.id, 'canceled') end
-  return { job = read(request.id) }
+  return { record = read(request.id) }
 end
 
 function operations.delete(request)
-  if get(request.id, 'owner') ~= request.owner then return {} end
+  if not visible(request.id, request.owner) then return {} end
   remove(request.id)
   return { deleted = true }
 end
@@ -176,6 +260,7 @@ local function commit(request)
   if get(request.id, 'claim:' .. request.part) ~= request.claim then return false end
   release(request.id, request.part)
   call('HDEL', record(request.id), 'tries:' .. request.part)
+  if request.total then call('HSET', record(request.id), 'total', request.total) end
   call('HINCRBYFLOAT', record(request.id), 'compute_seconds', string.format('%.6f', request.seconds))
   return true
 end
@@ -189,21 +274,21 @@ end
 
 -- Keep a part's tally. "main" opens the strands; a strand goes on, or closes; the last to close opens "final".
 function operations.advance(request, tally)
-  local id, part, to_publish = request.id, request.part, {}
+  local id, part = request.id, request.part
   if not commit(request) or out_of_time(id, 0) then return {} end
   call('HSET', 'fda:tallies:' .. id, part, tally)
   call('HSET', record(id), 'cursor:' .. part, request.cursor)
   call('HINCRBY', record(id), 'done', request.replicates)
   if part == 'main' then
     call('HSET', record(id), 'strands', request.strands, 'open_strands', request.strands)
-    for strand = 0, request.strands - 1 do enqueue(id, tostring(strand), to_publish) end
+    for strand = 0, request.strands - 1 do enqueue(id, tostring(strand)) end
   elseif request.more then
-    enqueue(id, part, to_publish)
+    enqueue(id, part)
   elseif call('HINCRBY', record(id), 'open_strands', -1) == 0 then
-    enqueue(id, 'final', to_publish)
+    enqueue(id, 'final')
   end
   call('PUBLISH', 'fda:progress', id)
-  return { publish = to_publish }
+  return {}
 end
 
 -- For a worker's keeper -----------------------------------------------------------------------------------
@@ -224,14 +309,13 @@ end
 
 -- A worker that is asked to stop gives up its parts. That is no fault of theirs, so it is not a try.
 function operations.hand_back(request)
-  local to_publish = {}
   for _, task in ipairs(request.tasks) do
     if get(task.id, 'claim:' .. task.part) == task.claim then
       release(task.id, task.part)
-      enqueue(task.id, task.part, to_publish)
+      enqueue(task.id, task.part)
     end
   end
-  return { standing = {}, publish = to_publish }
+  return { standing = {} }
 end
 
 local function due(key, before, most)
@@ -239,7 +323,7 @@ local function due(key, before, most)
 end
 
 function operations.sweep(request)
-  local to_publish, lapsed = {}, {}
+  local lapsed = {}
   call('ZADD', 'fda:workers', stamp, request.worker)
   call('ZREMRANGEBYSCORE', 'fda:workers', '-inf', now - LEASE)
 
@@ -256,7 +340,7 @@ function operations.sweep(request)
       table.insert(lapsed, id)
       count('lapsed', 1)
       if call('HINCRBY', record(id), 'tries:' .. part, 1) < MOST_TRIES then
-        enqueue(id, part, to_publish)
+        enqueue(id, part)
       else
         fail(id, 500, 'Internal Server Error', 'worker-lost', 'The process running this job died on each of '
           .. 'three tries, most likely for lack of memory. Make the job smaller, or give the workers more memory.')
@@ -270,13 +354,13 @@ function operations.sweep(request)
     if missing > 0 then
       for _, member in ipairs(due('fda:waiting:' .. name, now - MESSAGE_GRACE, math.min(missing, 1000))) do
         local id, part = member:match('(%S+) (%S+)')
-        enqueue(id, part, to_publish)
+        enqueue(id, part)
       end
     end
   end
 
   for _, id in ipairs(due('fda:expiry', now, 1000)) do remove(id) end
-  return { publish = to_publish, lapsed = lapsed }
+  return { lapsed = lapsed }
 end
 
 function operations.take_call()
@@ -315,4 +399,7 @@ end
 
 -- Past its memory cap Redis stops a script at its first write, unless that write is a deletion.
 call('DEL', 'fda:nothing')
-return cjson.encode(operations[ARGV[1]](cjson.decode(ARGV[2]), ARGV[3]))
+local reply = operations[ARGV[1]](cjson.decode(ARGV[2]), ARGV[3])
+settle()
+if #to_publish > 0 then reply.publish = to_publish end
+return cjson.encode(reply)

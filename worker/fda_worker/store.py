@@ -1,5 +1,6 @@
 """The connection to Redis. A job's record there is the truth; a Celery message only names a part of it."""
 
+import os
 from dataclasses import dataclass
 from importlib.resources import files
 from typing import Any, cast
@@ -9,8 +10,8 @@ import orjson
 import redis
 from kombu.exceptions import OperationalError
 
+from fda_client.packing import Packed
 from fda_worker.logs import log
-from fda_worker.packing import Packed
 from fda_worker.queue import TASK, create_celery
 from fda_worker.settings import Settings
 
@@ -42,7 +43,7 @@ class Store:
         arguments = [operation.encode(), orjson.dumps(request), *([] if value is None else [value])]
         reply: dict[str, Any] = orjson.loads(self._script(args=arguments))
         try:
-            for job_id, part, lane in reply.get("publish", ()):
+            for job_id, part, lane in reply.pop("publish", ()):
                 self.celery.send_task(TASK, (job_id, part), queue=lane)
         except (OperationalError, redis.RedisError):
             log.warning("message left for the sweep", job=job_id)
@@ -65,3 +66,14 @@ class Store:
         reply = self.apply("status")
         flat = list(reply.pop("totals"))
         return Status(totals=dict(zip(flat[::2], map(float, flat[1::2]), strict=True)), **reply)
+
+
+_stores: dict[tuple[int, str], Store] = {}
+
+
+def shared_store(settings: Settings) -> Store:
+    """This process's store. A forked process gets its own, so that no connection is shared."""
+    key = os.getpid(), settings.redis_url.get_secret_value()
+    if key not in _stores:
+        _stores[key] = Store(settings)
+    return _stores[key]

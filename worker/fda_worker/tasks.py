@@ -15,12 +15,14 @@ from typing import Any, TypeVar, cast
 
 import orjson
 
+from fda_client.packing import Packed, pack, unpack
 from fda_engine.resampling import Plan, Tally, merge
 from fda_methods.documents import to_document
 from fda_methods.problems import ProblemError
-from fda_methods.runner import Run, as_problems, restore_spec
+from fda_methods.runner import Run, as_problems, check, restore_spec
+from fda_worker.admission import within_limits
+from fda_worker.holdings import StoredInputs
 from fda_worker.logs import log
-from fda_worker.packing import Packed, pack, unpack
 from fda_worker.settings import LARGEST_VALUE
 from fda_worker.store import UNREACHABLE, Store
 
@@ -82,7 +84,7 @@ class Runner:
                 log.info("job ended", job=job_id, status="failed")
 
     def _work(self, part: _Part, record: dict[str, str]) -> None:
-        run = self._runs.pop(part.id, None) or Run(restore_spec(unpack(part.spec())))
+        run = self._runs.pop(part.id, None) or _patiently(lambda: self._start(part, record))
         if run.plan is None:
             return self._finish(part, run, {})
         if part.name == "final":
@@ -112,10 +114,18 @@ class Runner:
             zlib.compress(pack(tally), 1),
             cursor=cursor + len(done),
             replicates=sum(done),
+            total=str(run.plan.count),
             more=left > 0,
             strands=self._strand_count(left, len(done)) if part.name == "main" else 0,
         )
         return None
+
+    def _start(self, part: _Part, record: dict[str, str]) -> Run:
+        packed, inputs = part.spec(), StoredInputs(self._store, record["inputs"].split())
+        spec = restore_spec(unpack(packed))
+        if "unchecked" in record and part.name == "main":
+            within_limits(check(spec, inputs), len(packed), self._store.settings)
+        return Run(spec, inputs)
 
     def _strand_count(self, blocks_left: int, blocks_in_a_slice: int) -> int:
         processes = _patiently(self._store.status).processes
@@ -126,7 +136,8 @@ class Runner:
         if len(result) > LARGEST_VALUE:
             detail = "The result is too large to store. Use a smaller grid or basis size, or fewer curves."
             raise ProblemError(422, "over-limit", detail)
-        if part.apply("finish", result, report=orjson.dumps(run.warnings).decode()):
+        total = str(run.plan.count if run.plan else 1)
+        if part.apply("finish", result, total=total, report=orjson.dumps(run.warnings).decode()):
             log.info("job ended", job=part.id, status="succeeded")
 
 

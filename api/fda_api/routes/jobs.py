@@ -2,28 +2,29 @@
 
 import re
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Header, Query, Request, Response
 from fastapi.responses import StreamingResponse
 from starlette.convertors import StringConvertor, register_url_convertor
 
-from fda_api.bodies import read_body
-from fda_api.context import context_of, jobs_of
+from fda_api.bodies import IdempotencyKey, read_body
+from fda_api.context import context_of, holdings_of
 from fda_api.openapi import EVENT, SPEC_BODY, reply
+from fda_api.paging import Cursor, Limit, page_reply
 from fda_api.replies import json_reply, problems
 from fda_api.views import Fields, View
 from fda_api.watcher import Watch
+from fda_client.packing import MEDIA_TYPE, Packed
 from fda_methods.catalogue import CATALOGUE
-from fda_methods.documents import steps_of, to_document, to_json
+from fda_methods.documents import to_document, to_json
 from fda_methods.problems import ProblemError, suggestion
-from fda_methods.schema import field_names
 from fda_worker.admission import Submission, admit
-from fda_worker.jobs import Idempotency, new_job_id
-from fda_worker.packing import Packed
+from fda_worker.holdings import Record, new_id
 from fda_worker.record import JobStatus, JobSummary
 from fda_worker.store import UNREACHABLE
 
@@ -38,9 +39,6 @@ router = APIRouter(prefix="/v1/jobs", tags=["jobs"], responses=problems(401, 403
 
 Prefer = Annotated[
     str | None, Header(description="`wait=N` holds the reply until the job ends, for N ≤ 60 seconds.")
-]
-IdempotencyKey = Annotated[
-    str | None, Header(min_length=1, max_length=255, description="The same key and body give the same job.")
 ]
 
 _LONGEST_WAIT = 60
@@ -63,22 +61,29 @@ async def submit_job(
     request: Request, fields: Fields = None, prefer: Prefer = None, idempotency_key: IdempotencyKey = None
 ) -> Response:
     """Check a spec and queue it."""
-    context, jobs, view = context_of(request), jobs_of(request), View.of(fields)
-    body, job_id = await read_body(request), new_job_id()
-    parsed = (
-        await context.offload.heavy(admit, body, context.settings) if len(body) > _HEAVY_BODY_BYTES else None
-    )
+    context, holdings, view = context_of(request), holdings_of(request), View.of(request, fields)
+    body, job_id = await read_body(request), new_id("job")
+    admitted, heavy = _admission(request, body), len(body) > _HEAVY_BODY_BYTES
 
-    def accept() -> JobSummary:
-        submission = parsed or admit(body, context.settings)
-        _check_fields(view, submission)
-        return jobs.accept(
-            job_id, submission, Idempotency(idempotency_key, body) if idempotency_key else None
-        )
+    def recall() -> tuple[Record, Record | None]:
+        idempotency = holdings.idempotency("job", idempotency_key, body)
+        return idempotency, holdings.recall(idempotency)
+
+    idempotency, earlier = await context.offload.light(recall) if idempotency_key else ({}, None)
+    parsed = await context.offload.heavy(admitted) if heavy and not earlier else None
+
+    def accept() -> Record:
+        submission = parsed or admitted()
+        for path in view.fields:
+            if reason := CATALOGUE[submission.method].lacks(path):
+                raise ProblemError(422, "invalid-parameter", f"fields: {reason}")
+        return holdings.create("job", job_id, submission.fields | idempotency, submission.spec)
 
     wait = _wait_seconds(prefer)
-    with context.watcher.watch(job_id) as watch:
-        job = await context.offload.light(accept)
+    with context.watcher.watch(earlier["id"] if earlier else job_id) as watch:
+        job = JobSummary.from_record(earlier or await context.offload.light(accept))
+        if earlier:
+            watch.event.set()  # it may have ended before the watch began
         headers = {"Location": f"/v1/jobs/{job.id}"}
         # The job is accepted whatever happens to Redis or to the job from here on, so its id must get out.
         try:
@@ -86,9 +91,9 @@ async def submit_job(
         except (*UNREACHABLE, ProblemError):
             return json_reply(job.document(), 202, headers)
     try:
-        return json_reply(
-            await _job_json(request, ended, packed, view), 200 if wait and ended.ended else 202, headers
-        )
+        response = await _job_reply(request, ended, packed, view, 200 if wait and ended.ended else 202)
+        response.headers.update(headers)
+        return response
     except ProblemError as error:
         error.headers |= headers
         raise
@@ -103,10 +108,9 @@ async def validate_job(request: Request) -> Response:
     """Make every check that submitting makes, and estimate the cost, without running anything."""
     context, body = context_of(request), await read_body(request)
     offload = context.offload.heavy if len(body) > _HEAVY_BODY_BYTES else context.offload.light
-    submission = await offload(admit, body, context.settings)
-    return json_reply(
-        {"valid": True, "method": submission.method, "estimate": to_document(submission.estimate)}
-    )
+    submission = await offload(_admission(request, body))
+    estimate = submission.estimate and to_document(submission.estimate)
+    return json_reply({"valid": True, "method": submission.method, "estimate": estimate})
 
 
 @router.get("", responses={200: reply("JobPage", "Jobs, without their results.")})
@@ -114,8 +118,8 @@ async def list_jobs(
     request: Request,
     status: JobStatus | None = None,
     method: Annotated[str | None, Query(json_schema_extra={"enum": list[Any](CATALOGUE)})] = None,
-    cursor: Annotated[str | None, Query(pattern=r"^[0-9]{1,15}$", description="A `next_cursor`.")] = None,
-    limit: Annotated[int, Query(ge=1, le=1000)] = 50,
+    cursor: Cursor = None,
+    limit: Limit = 50,
 ) -> Response:
     """Your jobs, newest first."""
     if method is not None and method not in CATALOGUE:
@@ -123,10 +127,8 @@ async def list_jobs(
             422, "invalid-parameter", f"method: Unknown. {suggestion(method, list(CATALOGUE))}"
         )
     wanted = {name: value for name, value in (("status", status), ("method", method)) if value}
-    before = None if cursor is None else int(cursor)
-    jobs, following = await context_of(request).offload.light(jobs_of(request).page, wanted, before, limit)
-    return json_reply(
-        {"items": [job.document() for job in jobs], "next_cursor": following and str(following)}
+    return await page_reply(
+        request, "job", wanted, cursor, limit, lambda each: JobSummary.from_record(each).document()
     )
 
 
@@ -135,9 +137,9 @@ async def get_job(request: Request, id: str, fields: Fields = None, prefer: Pref
     """A job, with its result once it has succeeded."""
     context = context_of(request)
     with context.watcher.watch(id) as watch:
-        job = await context.offload.light(jobs_of(request).get, id)
+        job = await context.offload.light(_read, request, id)
         job, packed = await _follow(request, job, watch, _wait_seconds(prefer))
-    return json_reply(await _job_json(request, job, packed, View.of(fields)))
+    return await _job_reply(request, job, packed, View.of(request, fields))
 
 
 @router.get(
@@ -147,8 +149,8 @@ async def get_job(request: Request, id: str, fields: Fields = None, prefer: Pref
 )
 async def follow_job(request: Request, id: str) -> Response:
     """Server-sent `status` and `progress` events until the job ends. Each holds the job, without its result."""
-    context, jobs = context_of(request), jobs_of(request)
-    job = await context.offload.light(jobs.get, id)
+    context = context_of(request)
+    job = await context.offload.light(_read, request, id)
 
     async def events(job: JobSummary) -> AsyncIterator[bytes]:
         sent: JobSummary | None = None
@@ -165,7 +167,7 @@ async def follow_job(request: Request, id: str) -> Response:
                 if not job.ended:
                     await watch.changed()
                     with suppress(*UNREACHABLE):
-                        job = await context.offload.light(jobs.get, id)
+                        job = await context.offload.light(_read, request, id)
 
     headers = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
     return StreamingResponse(events(job), media_type="text/event-stream", headers=headers)
@@ -174,13 +176,14 @@ async def follow_job(request: Request, id: str) -> Response:
 @router.post("/{id}/cancel", responses={200: reply("Job", "The job, without any result."), **problems(404)})
 async def cancel_job(request: Request, id: str) -> Response:
     """Stop a job. One that has already ended stays as it is."""
-    return json_reply((await context_of(request).offload.light(jobs_of(request).cancel, id)).document())
+    record = await context_of(request).offload.light(holdings_of(request).cancel, id)
+    return json_reply(JobSummary.from_record(record).document())
 
 
 @router.delete("/{id:job}", status_code=204, responses=problems(404))
 async def delete_job(request: Request, id: str) -> Response:
-    """Remove a job with its spec and result, stopping it first if need be."""
-    await context_of(request).offload.light(jobs_of(request).delete, id)
+    """Remove a job with its spec and result, stopping it first unless another job waits for it."""
+    await context_of(request).offload.light(holdings_of(request).delete, "job", id)
     return Response(status_code=204)
 
 
@@ -190,22 +193,23 @@ def _wait_seconds(prefer: str | None) -> float:
     return min(float(match[1]), _LONGEST_WAIT) if match else 0
 
 
-def _check_fields(view: View, submission: Submission) -> None:
-    known = field_names(CATALOGUE[submission.method].result)
-    for path in view.fields:
-        if (first := steps_of(path)[0]) not in known:
-            detail = f"fields: The result has no {first[:60]!r}. {suggestion(first, known)}"
-            raise ProblemError(422, "invalid-parameter", detail)
+def _admission(request: Request, body: bytes) -> Callable[[], Submission]:
+    binary = request.headers.get("content-type") == MEDIA_TYPE
+    return partial(admit, body, binary, request.state.owner, context_of(request).settings)
+
+
+def _read(request: Request, job_id: str) -> JobSummary:
+    return JobSummary.from_record(holdings_of(request).get("job", job_id))
 
 
 async def _follow(
     request: Request, job: JobSummary, watch: Watch, seconds: float
 ) -> tuple[JobSummary, Packed | None]:
     """The job once it has ended or `seconds` have passed, and its result. It waits out an absent Redis."""
-    offload, jobs, deadline = context_of(request).offload, jobs_of(request), time.monotonic() + seconds
+    offload, deadline = context_of(request).offload, time.monotonic() + seconds
 
     def with_result(job: JobSummary) -> tuple[JobSummary, Packed | None]:
-        return job, jobs.stored(job, "result") if job.status == "succeeded" else None
+        return job, holdings_of(request).stored(job.id, "result") if job.status == "succeeded" else None
 
     job_id, packed = job.id, None
     if job.ended:
@@ -213,11 +217,13 @@ async def _follow(
     while not job.ended and (left := deadline - time.monotonic()) > 0:
         await watch.changed(within=left)
         with suppress(*UNREACHABLE):
-            job, packed = await offload.light(lambda: with_result(jobs.get(job_id)))
+            job, packed = await offload.light(lambda: with_result(_read(request, job_id)))
     return job, packed
 
 
-async def _job_json(request: Request, job: JobSummary, packed: Packed | None, view: View) -> bytes:
+async def _job_reply(
+    request: Request, job: JobSummary, packed: Packed | None, view: View, status: int = 200
+) -> Response:
     if packed is None:
-        return to_json(job.document())
-    return await replace(view, job=job).render(packed, context_of(request))
+        return json_reply(job.document(), status)
+    return await replace(view, job=job).reply(packed, context_of(request), status)

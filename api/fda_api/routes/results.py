@@ -2,43 +2,52 @@
 
 from fastapi import APIRouter, Request, Response
 
-from fda_api.context import context_of, jobs_of
+from fda_api.context import context_of, holdings_of
 from fda_api.openapi import reply
-from fda_api.replies import json_reply, problems
-from fda_api.views import Fields, GridQuery, View
+from fda_api.replies import problems
+from fda_api.views import Fields, Format, GridQuery, View
+from fda_client.packing import Packed
 from fda_methods.problems import ProblemError
-from fda_worker.packing import Packed
+from fda_worker.record import JobSummary
 
 router = APIRouter(prefix="/v1/jobs/{id}", tags=["results"], responses=problems(401, 403, 404, 422, 429, 503))
 
 
-@router.get("/result", responses={200: reply("JobResult", "The result."), **problems(409)})
-async def get_result(request: Request, id: str, fields: Fields = None, grid: GridQuery = None) -> Response:
+_CSV = {"text/csv": {"schema": {"type": "string"}}}
+_RESULT = reply("JobResult", "The result.")
+
+
+@router.get("/result", responses={200: {**_RESULT, "content": _RESULT["content"] | _CSV}, **problems(409)})
+async def get_result(
+    request: Request, id: str, fields: Fields = None, grid: GridQuery = None, format: Format = "json"
+) -> Response:
     """The result of a job that has succeeded."""
-    return await _result(request, id, View.of(fields, grid))
+    return await _result(request, id, View.of(request, fields, grid, None, format))
 
 
-@router.get("/result/{path:path}", responses=problems(409))
-async def get_result_part(request: Request, id: str, path: str, grid: GridQuery = None) -> Response:
+@router.get("/result/{path:path}", responses={200: {"content": _CSV}, **problems(409)})
+async def get_result_part(
+    request: Request, id: str, path: str, grid: GridQuery = None, format: Format = "json"
+) -> Response:
     """One part of the result, by dotted path or JSON Pointer."""
-    return await _result(request, id, View.of(None, grid, path))
+    return await _result(request, id, View.of(request, None, grid, path, format))
 
 
 @router.get("/spec", responses={200: reply("JobSpec", "The resolved spec.")})
 async def get_spec(request: Request, id: str) -> Response:
     """The spec with its defaults and its seed filled in. Submitting it gives the same result."""
-    context, jobs = context_of(request), jobs_of(request)
-    packed = await context.offload.light(lambda: jobs.stored(jobs.get(id), "spec"))
-    return json_reply(await View().render(packed, context))
+    context, holdings = context_of(request), holdings_of(request)
+    packed = await context.offload.light(lambda: holdings.stored(holdings.get("job", id)["id"], "spec"))
+    return await View().reply(packed, context)
 
 
 async def _result(request: Request, job_id: str, view: View) -> Response:
-    context, jobs = context_of(request), jobs_of(request)
+    context, holdings = context_of(request), holdings_of(request)
 
     def read() -> Packed:
-        job = jobs.get(job_id)
+        job = JobSummary.from_record(holdings.get("job", job_id))
         if job.status == "succeeded":
-            return jobs.stored(job, "result")
+            return holdings.stored(job.id, "result")
         if job.error:
             detail = f"The job failed, so it has no result. {job.error.detail}"
         elif job.ended:
@@ -49,4 +58,4 @@ async def _result(request: Request, job_id: str, view: View) -> Response:
             )
         raise ProblemError(409, "no-result", detail)
 
-    return json_reply(await view.render(await context.offload.light(read), context))
+    return await view.reply(await context.offload.light(read), context)

@@ -1,4 +1,4 @@
-"""The stored form of specs, results and tallies.
+"""Documents with arrays, as binary: how the service stores them, and how the client sends and gets them.
 
 Format 1 is "FDA", a version byte, the length of a JSON header as four little-endian bytes, the header,
 and then every array's bytes, each starting on a multiple of 8. The header is {"tree", "arrays"}: the
@@ -13,11 +13,12 @@ import numpy as np
 import orjson
 from numpy.typing import NDArray
 
-from fda_methods.documents import Document
-
 FORMAT = 1
+MEDIA_TYPE = "application/vnd.fda.packed"
+_KINDS = ("<f8", "<i8", "<i4")
 _PREFIX = struct.Struct("<3sBI")
 
+Document = dict[str, Any]
 Packed = bytes | bytearray | NDArray[np.uint8]
 _Path = tuple[str | int, ...]
 
@@ -51,19 +52,24 @@ def pack(document: Document) -> bytes:
 
 
 def unpack(packed: Packed) -> Document:
-    """The arrays are views of `packed`."""
+    """The arrays are views of `packed`. Anything malformed is a ValueError."""
     view = packed.data if isinstance(packed, np.ndarray) else memoryview(packed)
-    magic, version, length = _PREFIX.unpack_from(view)
-    if (magic, version) != (b"FDA", FORMAT):
-        raise ValueError(f"stored data are in format {version}, and this release reads format {FORMAT}")
-    offset = _PREFIX.size + length
-    header = orjson.loads(view[_PREFIX.size : offset])
-    document: Document = header["tree"]
-    for (*parents, last), kind, shape in header["arrays"]:
-        offset += -offset % 8
-        node = document
-        for step in parents:
-            node = node[step]
-        node[last] = np.frombuffer(view, kind, prod(shape), offset).reshape(shape)
-        offset += node[last].nbytes
+    try:
+        magic, version, length = _PREFIX.unpack_from(view)
+        if (magic, version) != (b"FDA", FORMAT):
+            raise ValueError(f"these bytes are not in format {FORMAT}")
+        offset = _PREFIX.size + length
+        header = orjson.loads(view[_PREFIX.size : offset])
+        document: Document = header["tree"]
+        for (*parents, last), kind, shape in header["arrays"]:
+            offset += -offset % 8
+            node = document
+            for step in parents:
+                node = node[step]
+            if kind not in _KINDS or min(shape, default=0) < 0 or max(shape, default=0) > len(view):
+                raise ValueError("an array has an impossible type or shape")
+            node[last] = np.frombuffer(view, kind, prod(shape), offset).reshape(shape)
+            offset += node[last].nbytes
+    except (struct.error, LookupError, TypeError, OverflowError) as error:
+        raise ValueError("these bytes are not a packed document") from error
     return document

@@ -1,0 +1,75 @@
+"""Reading a whole file."""
+
+import numpy as np
+from bs4.dammit import UnicodeDammit
+from pydantic import ValidationError
+
+from fda_api.inflating import inflate
+from fda_api.reading import formats
+from fda_api.reading.layouts import build_dataset
+from fda_api.reading.options import ReadOptions, unreadable
+from fda_client.packing import unpack
+from fda_engine.errors import InputError
+from fda_methods.datasets import stored_curves
+from fda_methods.documents import Document
+from fda_methods.inputs import references
+from fda_methods.problems import ProblemError
+from fda_methods.runner import read_json
+from fda_methods.schema import RECEIVED, checked_size
+from fda_methods.validation import explain
+from fda_methods.vocabulary.data import INLINE_DATA
+from fda_methods.vocabulary.observations import Ragged
+
+
+def read_dataset(content: bytes, options: ReadOptions, most_bytes: int) -> Document:
+    """The format is told by the content, never by a name. `most_bytes` bounds what it may inflate to."""
+    if content.startswith(b"\x1f\x8b"):
+        content = inflate(content, most_bytes)
+    if content.startswith(b"FDA\x01"):
+        try:
+            packed = unpack(content)
+        except ValueError as error:
+            raise unreadable(f"This cannot be unpacked: {error}.") from None
+        if isinstance(packed, dict) and "data" in packed:
+            return _from_data_form(packed["data"])
+        table = formats.from_frame(packed, options)
+    elif content.startswith(b"PAR1") and content.endswith(b"PAR1"):
+        table = formats.from_parquet(content, options, most_bytes)
+    elif content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        table = formats.from_workbook(content, options, most_bytes)
+    else:
+        text = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+        if text[:1000].lstrip().startswith(("{", "[{", "[[", "[\n", "[\r", "[ ")):
+            return _from_data_form(read_json(text.encode()))
+        table = formats.from_text(text, options)
+    document = build_dataset(table, options)
+    for curves in document["dimensions"].values():
+        try:
+            checked_size(curves["t"]), checked_size(curves["values"])
+        except ValueError as error:
+            raise unreadable(str(error)) from None
+        if np.isnan(curves["values"]).all():
+            raise unreadable(
+                "A set of curves in this file has no values at all. Choose the columns with ?value=."
+            )
+    return document
+
+
+def _from_data_form(given: object) -> Document:
+    try:
+        data = INLINE_DATA.validate_python(given, context=RECEIVED)
+        for field, _ in references(data):
+            raise InputError("An upload must hold its curves, not refer to others.", *field)
+        roster, contents = data.read()
+    except ValidationError as error:
+        raise ProblemError.invalid(explain(error, given)) from None
+    except InputError as error:
+        raise ProblemError.of(error) from None
+    dimensions = contents if isinstance(contents, dict) else {"value": contents}
+    return {
+        "layout": "long" if any(isinstance(each, Ragged) for each in dimensions.values()) else "rows",
+        "ids": roster.ids,
+        "generated_ids": roster.generated,
+        "dimensions": {name: stored_curves(content) for name, content in dimensions.items()},
+        "columns": {},
+    }

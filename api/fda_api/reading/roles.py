@@ -1,0 +1,291 @@
+"""What each column is for, and so which layout a table has. Where two readings are plausible, it refuses."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from fda_api.reading.names import CALENDAR, is_unnamed, names_ids, perhaps_t, t_word
+from fda_api.reading.options import ReadOptions, ambiguous, unreadable
+from fda_api.reading.series import Series, find_series
+from fda_api.reading.table import Column, Table
+from fda_engine.arrays import Array
+from fda_methods.datasets import Layout
+from fda_methods.problems import listing
+
+
+def _monotone(values: Array) -> bool:
+    steps = np.diff(values)
+    return bool((steps > 0).all() or (steps < 0).all())
+
+
+def evenly_spaced(values: Array) -> bool:
+    steps = np.diff(np.sort(values))
+    return len(steps) > 1 and bool(np.ptp(steps) < 0.02 * steps.min())
+
+
+def counts_rows(column: Column) -> bool:
+    return bool(column.numbers[0] in (0, 1) and (np.diff(column.numbers) == 1).all())
+
+
+@dataclass(frozen=True)
+class Roles:
+    table: Table
+    options: ReadOptions
+
+    def _chosen(self, option: str) -> Column | None:
+        name = getattr(self.options, option)
+        return None if name is None else self.table.named(name, option)
+
+    @cached_property
+    def indexes(self) -> list[Column]:
+        """The row numbers that R and pandas add."""
+        chosen = self._chosen("id"), self._chosen("t")
+        return [
+            column
+            for place, column in enumerate(self.table.columns)
+            if column not in chosen
+            and (
+                (is_unnamed(column.name) and column.whole and not column.repeats)
+                or (place < 2 and column.name in ("X", "index") and counts_rows(column))
+            )
+        ]
+
+    @cached_property
+    def columns(self) -> list[Column]:
+        return [column for column in self.table.columns if column not in self.indexes]
+
+    @cached_property
+    def series(self) -> list[Series]:
+        chosen = self._chosen("id"), self._chosen("t")
+        return find_series([column for column in self.columns if column not in chosen], self.table.decimal)
+
+    @cached_property
+    def _beside(self) -> list[Column]:
+        """The columns that are in no series."""
+        inside = {column for series in self.series for column in series.columns}
+        return [column for column in self.columns if column not in inside]
+
+    @cached_property
+    def _t_named(self) -> list[Column]:
+        if chosen := self._chosen("t"):
+            return [chosen]
+        free = [
+            column
+            for column in self._beside
+            if column is not self._chosen("id") and not names_ids(column.name)
+        ]
+        usable = [column for column in free if column.mostly_numbers or column.holds_times]
+        strong = [column for column in usable if t_word(column.name) or column.holds_times]
+        return strong or [column for column in usable if perhaps_t(column.name)][:1]
+
+    @property
+    def has_a_header(self) -> bool:
+        """Whether the first line is a header beyond doubt."""
+        told = self.options.layout or self.options.id
+        names = [column.name for column in (*self.indexes, *self._beside)]
+        return bool(told) or any(names_ids(name) or is_unnamed(name) or t_word(name) for name in names)
+
+    def row_ids(self) -> Column | None:
+        """The column that names each row of the layouts "rows" and "table"."""
+        named = sorted(
+            (each for each in self._beside if names_ids(each.name)),
+            key=lambda each: each.name.casefold() != "id",
+        )
+        first = [
+            each
+            for each in self._beside[:1]
+            if each is self.columns[0] and (each.whole or not each.mostly_numbers)
+        ]
+        if len(self.columns) == 1:
+            first = []
+        others = [each for each in self._beside if not each.mostly_numbers and len(self.columns) > 1]
+        indexes = [each for each in self.indexes if not counts_rows(each)]
+        # A whole number in the first column names the row only beside curves; in a table it is more likely data.
+        candidates = [
+            *named,
+            *(each for each in first if self.series or not each.mostly_numbers),
+            *others,
+            *indexes,
+        ]
+        distinct = (
+            each
+            for each in candidates
+            if not each.repeats or (each in named[:1] and each.name.casefold() == "id")
+        )
+        return self._chosen("id") or next(distinct, named[0] if named and self.series else None)
+
+    def axis(self) -> Column | None:
+        """The column that would be t in the layout "columns"."""
+        for column in self._t_named:
+            if column is self._chosen("t") or not column.repeats:
+                return column
+        first = self._beside[0] if self._beside and self._beside[0] is self.columns[0] else None
+        if first and _monotone(first.numbers) and not names_ids(first.name):
+            if not self.indexes or evenly_spaced(first.numbers):
+                return first
+            raise ambiguous(
+                f"t may be the unnamed first column, or {first.name!r}. Name that column, or add ?t=."
+            )
+        return self.indexes[0] if self.indexes else None
+
+    @cached_property
+    def long_keys(self) -> tuple[Column, Column] | None:
+        """The id and t columns of the layout "long", if there are such."""
+        timed = self._t_named
+        ids = self._chosen("id") or self._repeated_id(timed)
+        if ids is None:
+            return None
+        codes = ids.encoded[1]
+
+        def pair_count(column: Column) -> int:
+            own = (
+                column.encoded[1]
+                if column.is_text.any()
+                else np.unique(column.numbers, return_inverse=True)[1]
+            )
+            return len(np.unique(codes * len(codes) + own))
+
+        candidates = [each for each in timed if each is not ids]
+        if len(candidates) > 1:
+            candidates = [each for each in candidates if pair_count(each) > ids.distinct_count]
+        numeric = [each for each in self.columns if each is not ids and each.mostly_numbers]
+        trusted = bool(names_ids(ids.name) or self.options.id or self.options.layout)
+        if not candidates and len(numeric) > 1:
+            shared = [
+                each
+                for each in numeric
+                if each.distinct_count <= max(len(codes) / 2, np.bincount(codes).max())
+            ]
+            candidates = [each for each in shared if pair_count(each) == len(codes)]
+            if not candidates and trusted:
+                candidates = numeric
+        if len(candidates) > 1:
+            names = listing([each.name for each in candidates])
+            raise ambiguous(f"With {ids.name!r} as the id, t may be any of {names}. Choose with ?t=.")
+        if not candidates or not any(each is not candidates[0] for each in numeric):
+            return None
+        if not trusted and not self.options.t and pair_count(candidates[0]) < len(codes):
+            raise ambiguous(
+                f"This may be curves named by {ids.name!r} over {candidates[0].name!r}, or a table. "
+                "Add ?layout=long or ?layout=table."
+            )
+        return ids, candidates[0]
+
+    def _repeated_id(self, timed: list[Column]) -> Column | None:
+        free = [each for each in self._beside if each not in timed]
+        named = [each for each in free if names_ids(each.name)]
+        texts = [each for each in free if not each.mostly_numbers]
+        candidates = named or texts or [each for each in free if each is self.columns[0] and each.whole]
+        repeated = [each for each in candidates if each.repeats]
+        if self.options.layout == "long":
+            repeated = repeated or candidates
+        elif len(repeated) < len(candidates) and not (named and any(each.repeats for each in timed)):
+            return None  # each row has a name of its own
+        if not repeated:
+            calendar = [
+                each for word in CALENDAR for each in timed if t_word(each.name) == word and each.repeats
+            ]
+            return calendar[0] if calendar and len(timed) > 1 else None
+        exact = [each for each in repeated if each.name.casefold() == "id"]
+        return exact[0] if exact else max(repeated, key=lambda each: each.distinct_count)
+
+    def layout(self) -> Layout:
+        options, series = self.options, self.series[0] if self.series else None
+        if options.layout:
+            return options.layout
+        spelled_t = series is not None and (series.bare or _holds_t(series))
+        if (
+            (not spelled_t or options.t)
+            and (options.id is None or options.t or self._repeats_id())
+            and self.long_keys
+        ):
+            return "long"
+        if options.t:
+            return "columns"
+
+        by_rows = series is not None and (spelled_t or len(series.columns) > 2)
+        named_rows = options.id or any(
+            names_ids(each.name) or not (each.mostly_numbers or each.holds_times)
+            for each in self._beside
+            if not each.repeats
+        )
+        axis = None if named_rows or len(self.table.columns) < 2 else self.axis()
+        if axis is None or len(axis.numbers) < 2:
+            return "rows" if by_rows else "table"
+        if series is not None and by_rows and len(series.columns) >= len(self._beside) - 1:
+            return self._rows_or_columns(series, axis)
+        if axis in self._t_named or axis in self.indexes or evenly_spaced(axis.numbers):
+            return "columns"
+        raise ambiguous(
+            f"{axis.name!r} may be t, with a curve in each other column. Add ?layout=columns or ?layout=table."
+        )
+
+    def _repeats_id(self) -> bool:
+        ids = self._chosen("id")
+        return ids is not None and ids.repeats
+
+    def _rows_or_columns(self, series: Series, axis: Column) -> Layout:
+        """Both the header and the first column could be t."""
+        word = t_word(axis.name) or ("date" if axis.holds_times else None)
+        header = None if series.dated else np.array(series.labels, dtype=float)
+        like_ids = header is not None and bool((header == header.round()).all())
+        if not series.bare and not _holds_t(series):
+            if word or not axis.whole or names_ids(series.prefix) or axis in self._t_named:
+                return "columns"
+        elif word and word not in CALENDAR:
+            if like_ids or header is None or not counts_rows(axis):
+                return "columns"
+        elif axis.whole or axis.holds_times:
+            # A year of ages, or a day of hours.
+            hours = word in ("date", "day") and header is not None and len(header) == 24 and axis.holds_times
+            ages = word == "year" and header is not None and header[0] == 0 and len(header) > 20
+            numbered = axis in self.indexes and counts_rows(axis)
+            if (
+                hours
+                or ages
+                or numbered
+                or not series.bare
+                or not like_ids
+                or not (word or evenly_spaced(axis.numbers))
+            ):
+                return "rows"
+        elif like_ids and series.bare:
+            return "columns"
+        raise ambiguous(
+            f"t may run along the header or down the column {axis.name!r}. "
+            "Add ?layout=rows if each row is a curve, or ?layout=columns if each column is."
+        )
+
+    def curve_series(self) -> list[Series]:
+        """The dimensions of the layout "rows"."""
+        if not self.series:
+            raise unreadable(
+                "For the layout rows the header must hold t, as in 1, 2, 3 or day_1, day_2, day_3."
+            )
+        stems = {series.stem: series for series in reversed(self.series)}
+        if self.options.value:
+            wanted = [name.strip().casefold() for name in self.options.value.split(",")]
+            if not set(wanted) <= set(stems):
+                raise unreadable(
+                    f"For the layout rows, ?value= takes the stems of headers: {listing(list(stems))}."
+                )
+            return [stems[name] for name in wanted]
+        longest = self.series[0]
+        alike = [each for each in self.series if len(each.columns) == len(longest.columns)]
+        if rivals := [
+            each
+            for each in self.series
+            if len(longest.columns) / 3 < len(each.columns) < len(longest.columns)
+        ]:
+            names = listing([each.stem for each in (*alike, *rivals)])
+            raise ambiguous(f"The header has several runs of t: {names}. Choose with ?value=.")
+        return alike
+
+
+def _holds_t(series: Series) -> bool:
+    return (
+        bool(series.suffix)
+        or t_word(series.prefix) is not None
+        or (series.prefix == "x" and len(series.columns) > 3)
+    )

@@ -1,0 +1,53 @@
+"""Methods that treat each dimension of vector-valued curves by itself."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+from pydantic import create_model
+
+from fda_methods.cost import Cost
+from fda_methods.method import Work
+from fda_methods.schema import Result
+from fda_methods.vocabulary.block import OpenBlock
+from fda_methods.vocabulary.roster import PerCurveResult
+
+
+@cache
+def nested(result: type[PerCurveResult]) -> type[PerCurveResult]:
+    """`result` for vector-valued curves: every field but the ids holds `dimensions`."""
+    fields: dict[str, Any] = {}
+    for name, field in result.model_fields.items():
+        if name not in PerCurveResult.model_fields:
+            each = create_model(
+                f"{result.__name__}{name.title().replace('_', '')}ByDimension",
+                __base__=Result,
+                dimensions=(dict[str, field.rebuild_annotation()], ...),  # type: ignore[arg-type, misc]
+            )
+            fields[name] = (each, ...) if field.is_required() else (each | None, None)
+    return create_model(f"{result.__name__}ByDimension", __base__=PerCurveResult, **fields)
+
+
+def each_dimension(
+    lead: OpenBlock, prepare: Callable[[str | None], Work[PerCurveResult]]
+) -> Work[PerCurveResult]:
+    """Do the work that `prepare` gives for each dimension of `lead`, and nest the results."""
+    if not lead.dimensions:
+        return prepare(None)
+    works = {name: prepare(name) for name in lead.dimensions}
+
+    def compute() -> PerCurveResult:
+        results = {name: work.compute() for name, work in works.items()}
+        first = next(iter(results.values()))
+        assert isinstance(first, PerCurveResult)
+        fields = {
+            field: value
+            if field in PerCurveResult.model_fields
+            else {"dimensions": {name: getattr(result, field) for name, result in results.items()}}
+            for field, value in vars(first).items()
+            if value is not None
+        }
+        return nested(type(first)).model_validate(fields)
+
+    starts, ends = zip(*(work.domain for work in works.values()), strict=True)
+    return Work(compute, sum((work.cost for work in works.values()), Cost()), (max(starts), min(ends)))
