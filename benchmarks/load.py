@@ -9,7 +9,9 @@ from datetime import datetime
 
 import orjson
 
-from benchmarks.measure import milliseconds, peak_megabytes, table
+from benchmarks.measure import milliseconds, peak_megabytes, repeat, table
+from benchmarks.workloads import DAYS, gcv_smoothing, simulated
+from fda_client import Client
 from fda_methods.catalogue import CATALOGUE
 from tests.harness import Served, encode, wait_until
 
@@ -86,9 +88,20 @@ def report():
     table(["measure", "result", "target"], rows)
 
 
+def _large_data(client):
+    values = simulated(10_000)
+    lines = [",".join(map(str, [name, *row])) for name, row in [("id", DAYS), *enumerate(values.tolist())]]
+    upload = client.post("/v1/datasets", content="\n".join(lines).encode())
+    assert upload.json()["curve_count"] == len(values)
+    spec = gcv_smoothing(len(values), target=None).spec
+    with Client(str(client.base_url)) as fda:
+        return upload.elapsed.total_seconds(), min(seconds for seconds, _ in repeat(lambda: fda.run(spec)))
+
+
 def _two_workers(client):
     median = statistics.median(seconds for seconds, _ in small_jobs(client.port, 500))
     rate = throughput(client.port)
+    upload, through_client = _large_data(client)
     huge = client.start(permutations(100_000_000))
     wait_until(lambda: client.job(huge)["progress"]["done"] > 200_000)
     worst = max(
@@ -97,6 +110,8 @@ def _two_workers(client):
     client.delete(f"/v1/jobs/{huge}")
     return [
         ["a small job's round trip, median of 500", milliseconds(median), "≤ 10 ms"],
+        ["uploading a 10,000 × 365 CSV (27 MB), the first time", milliseconds(upload), "≤ 1,500 ms"],
+        ["smoothing those curves from an array, through the client", milliseconds(through_client), ""],
         ["small jobs a second, from 16 clients", f"{rate:.0f}", "≥ 200"],
         ["a small job's wait behind a huge one, worst of 50", milliseconds(worst), "≤ 500 ms"],
     ]

@@ -18,6 +18,7 @@ from typing import ParamSpec, TypeVar
 from threadpoolctl import threadpool_limits
 
 from fda_methods.problems import ProblemError
+from fda_worker.logs import configure_logging
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -71,10 +72,12 @@ def _start_process(most_memory: int) -> None:
             parent.join()
         os._exit(0)
 
+    configure_logging()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=follow_parent, daemon=True).start()
     for module in ("fda_api.uploads", "fda_api.reading.file", "fda_worker.admission"):
         import_module(module)
+    import_module("pyarrow").array([0])  # its first array makes it look for pandas
     threadpool_limits(1)
     if sys.platform == "linux":  # a small file can unfold into any amount of memory
         with suppress(ValueError):

@@ -5,19 +5,27 @@ from fda_client.packing import pack
 from fda_methods.datasets import Dataset
 from fda_methods.documents import Document, to_document, to_json
 from fda_methods.problems import ProblemError, size
-from fda_worker.settings import LARGEST_VALUE
+from fda_worker.holdings import Holdings, Record, new_id
+from fda_worker.settings import LARGEST_VALUE, Settings
+from fda_worker.store import shared_store
 
 
-def prepare_upload(content: bytes, options: ReadOptions, most_bytes: int) -> tuple[bytes, str]:
-    """The dataset packed, and its summary as JSON."""
+def store_upload(
+    content: bytes, options: ReadOptions, key: str | None, owner: str, settings: Settings
+) -> Record:
     from fda_api.reading.file import read_dataset
 
-    document = read_dataset(content, options, most_bytes)
+    holdings = Holdings(shared_store(settings), owner)
+    idempotency = holdings.idempotency("dataset", key, options.model_dump_json().encode(), content)
+    if earlier := holdings.recall(idempotency):
+        return earlier
+    document = read_dataset(content, options, settings.max_body_bytes)
     if len(packed := pack(document)) > LARGEST_VALUE:
         raise ProblemError(
             413, "too-large", f"A dataset may take {size(LARGEST_VALUE)} as binary. Split the file."
         )
-    return packed, to_json(summary_of(document)).decode()
+    summary = to_json(summary_of(document)).decode()
+    return holdings.create("dataset", new_id("dataset"), {"summary": summary, **idempotency}, packed)
 
 
 def summary_of(dataset: Document) -> Document:

@@ -97,6 +97,7 @@ SAVINGS = {
     "R's row names": lambda f: f.set_axis(range(1, len(f) + 1)).to_csv(quoting=2, na_rep="NA"),
     "R's write.table": lambda f: f.set_axis(range(1, len(f) + 1)).to_csv(sep="\t", index_label=False),
     "xlsx": workbook,
+    "xlsx with notes": lambda f: workbook(pd.DataFrame({"About": ["Heights"]}), f),
     "xlsx with a title": lambda f: workbook(f, above=[["Heights"], []]),
     "Parquet from pandas": lambda f: f.rename(columns=str).to_parquet(),
     "Parquet from Polars": lambda f: (
@@ -209,6 +210,8 @@ def test_scalar_columns_stand_beside_the_curve():
         ("age,boy1,boy2,boy3\n1,5,3,4\n2,6,1,9\n", "columns", ["boy1", "boy2", "boy3"]),
         (",north,south\n0.5,5,3\n1.5,6,1\n2.5,4,2\n", "columns", ["north", "south"]),
         ("time,a,b\n(s),(cm),(cm)\n0,1,2\n1,3,4\n", "columns", ["a", "b"]),
+        ("id,weight\na,inf\nb,2\nc,3\n", "table", ["a", "b", "c"]),
+        ("t,a,note\n0,1,ok\n1,3,ok\n", "columns", ["a"]),
         ("b,a,Time (s)\n9,1,0\n3,4,1\n", "columns", ["b", "a"]),
         ("who,when,score\na,1,5.5\na,2,3.1\nb,1,4.2\nb,2,6.7\n", "long", ["a", "b"]),
         ("year,age,rate\n1901,0,5\n1901,1,3\n1902,0,4\n1902,1,6\n", "long", ["1901", "1902"]),

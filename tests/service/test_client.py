@@ -1,5 +1,6 @@
 import asyncio
 import json
+import os
 import pickle
 import signal
 import subprocess
@@ -172,7 +173,7 @@ def test_ctrl_c_cancels_the_job(client, tmp_path, through):
 
 def test_the_commands_take_a_file_to_a_result(client, tmp_path):
     def fda(*words, fails=False):
-        environment = {"FDA_URL": str(client.base_url)}
+        environment = os.environ | {"FDA_URL": str(client.base_url)}
         done = subprocess.run([FDA, *words], cwd=tmp_path, env=environment, capture_output=True, text=True)
         assert done.returncode == fails, done.stderr
         return done.stderr if fails else done.stdout

@@ -30,6 +30,7 @@ def run(client, folder, *command):
     environment = os.environ | {
         "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}",
         "no_proxy": "127.0.0.1",
+        "FDA_URL": str(client.base_url),
     }
     words = [word.replace("127.0.0.1:8000", f"127.0.0.1:{client.port}") for word in command]
     done = subprocess.run(words, cwd=folder, env=environment, capture_output=True, text=True)
@@ -43,7 +44,7 @@ def test_specs(client, code):
     assert client.result(json.loads(code))
 
 
-@pytest.mark.parametrize("code", examples("sh", "curl "))
+@pytest.mark.parametrize("code", examples("sh", "curl ") + examples("sh", "fda submit"))
 def test_commands(client, tmp_path, code):
     assert run(client, tmp_path, "sh", "-ec", code)
 

@@ -29,6 +29,19 @@ def test_the_wheel_serves_by_itself(tmp_path):
         assert client.result(CATALOGUE["regression"].example)["permutation_test"]["p_value"] < 0.01
 
 
+@pytest.mark.skipif(not shutil.which("uv"), reason="uv is not on PATH; `make test` puts it there")
+def test_the_client_installs_and_runs_without_the_service_package(client, tmp_path):
+    python = tmp_path / "bin" / "python"
+    subprocess.run(["uv", "venv", "-q", "-p", sys.executable, tmp_path], check=True)
+    subprocess.run(["uv", "pip", "install", "-q", "-p", python, ROOT / "client"], check=True)
+    program = (
+        f"from fda_client import Client; fda = Client('{client.base_url}'); "
+        "print(fda.run(method='evaluate', data={'t': [0, 1], 'values': [[1, 3]]}).curves(0.5))"
+    )
+    assert subprocess.check_output([python, "-c", program], cwd=tmp_path, text=True) == "[2.]\n"
+    assert not list(tmp_path.glob("lib/*/site-packages/scipy"))
+
+
 def test_compose_publishes_only_the_api_on_loopback_and_needs_a_key():
     services = yaml.safe_load((ROOT / "docker-compose.yml").read_text())["services"]
     published = {name: service["ports"] for name, service in services.items() if "ports" in service}

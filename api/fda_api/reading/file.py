@@ -6,6 +6,7 @@ from pydantic import ValidationError
 
 from fda_api.inflating import inflate
 from fda_api.reading import formats
+from fda_api.reading.delimited import from_text
 from fda_api.reading.layouts import build_dataset
 from fda_api.reading.options import ReadOptions, unreadable
 from fda_client.packing import unpack
@@ -41,7 +42,7 @@ def read_dataset(content: bytes, options: ReadOptions, most_bytes: int) -> Docum
         text = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
         if text[:1000].lstrip().startswith(("{", "[{", "[[", "[\n", "[\r", "[ ")):
             return _from_data_form(read_json(text.encode()))
-        table = formats.from_text(text, options)
+        table = from_text(text, options)
     document = build_dataset(table, options)
     for curves in document["dimensions"].values():
         try:

@@ -146,13 +146,18 @@ def _long(roles: Roles) -> Document:
     curve = np.argsort(natural)[id_column.encoded[1]]
 
     others = [each for each in roles.columns if each not in roles.long_keys]
-    constants = {
-        each: found for each in others if (found := _one_for_each(each, curve, len(names))) is not None
-    }
+    # One numeric column beside the keys is the value, whether or not it varies.
+    only_value = len(others) == 1 and others[0].mostly_numbers
+    constants = (
+        {}
+        if only_value
+        else {each: found for each in others if (found := _one_for_each(each, curve, len(names))) is not None}
+    )
     numeric = [each for each in others if each.mostly_numbers]
     measured = _values(roles) or [each for each in numeric if each not in constants] or numeric
 
-    points, place = np.unique(t, return_inverse=True)
+    points = np.unique(t)
+    place = np.searchsorted(points, t)
     cell = curve * len(points) + place
     order = np.argsort(cell, kind="stable")
     if repeated := bool((np.diff(cell[order]) == 0).any()):

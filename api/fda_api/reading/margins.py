@@ -8,6 +8,9 @@ import numpy as np
 from fda_api.reading.options import ReadOptions, unreadable
 from fda_engine.arrays import Array, Indices
 
+HEAD_ROWS = 60
+"""How far down a header is looked for."""
+
 _SUMMARY = re.compile(r"(grand )?totals?|sum|summe|gesamt|mean|average|avg|mittelwert|moyenne", re.IGNORECASE)
 
 
@@ -56,8 +59,10 @@ def is_remark(cell: str) -> bool:
     )
 
 
-def are_units(cells: Sequence[str]) -> bool:
-    return all(re.fullmatch(r"\(.*\)|\[.*\]|[^\d]{0,8}", cell) for cell in cells)
+def are_units(cells: Sequence[str], labelled: bool) -> bool:
+    """`labelled` says that the row has text where the others have their ids, as a row of data would."""
+    pattern = r"\(\D.*\)|\[.*\]" + ("" if labelled else r"|(?![-+]?inf|#)\D\S{0,11}")
+    return all(re.fullmatch(pattern, cell, re.IGNORECASE) for cell in cells)
 
 
 def is_summary(labels: Sequence[str], last: Array, numbers: Array, above: Indices) -> bool:

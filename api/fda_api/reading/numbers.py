@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 from fda_api.reading.options import ambiguous
 from fda_engine.arrays import Array, Mask
 
-_MISSING = ["", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "nat", "null", "none", ".", "-", "–", "—", "?"]
+MISSING = ["", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "nat", "null", "none", ".", "-", "–", "—", "?"]
 _OTHER = {".": ",", ",": "."}
 _SPACES = " '\u00a0\u202f\u2009"
 
@@ -42,7 +42,7 @@ def read_numbers(cells: pa.StringArray, mark: str | None, delimiter: str | None)
         bare = pc.replace_substring_regex(others, f"[{_OTHER[mark]}{_SPACES}]", "")
         rest[grouped] = _cast(pc.replace_substring(bare, ",", "."), grouped)
     numbers[~plain] = rest
-    missing = pc.is_in(pc.utf8_lower(others), pa.array(_MISSING)).to_numpy(zero_copy_only=False)
+    missing = pc.is_in(pc.utf8_lower(others), pa.array(MISSING)).to_numpy(zero_copy_only=False)
     is_text[~plain] = np.isnan(rest) & ~missing
     return numbers, is_text, mark
 

@@ -1,7 +1,7 @@
 """What each column is for, and so which layout a table has. Where two readings are plausible, it refuses."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -84,7 +84,12 @@ class Roles:
         """Whether the first line is a header beyond doubt."""
         told = self.options.layout or self.options.id
         names = [column.name for column in (*self.indexes, *self._beside)]
-        return bool(told) or any(names_ids(name) or is_unnamed(name) or t_word(name) for name in names)
+        labels = (each for each in self._beside if not each.mostly_numbers and each.repeats)
+        return (
+            bool(told)
+            or any(each.name not in each.encoded[0] for each in labels)
+            or any(names_ids(name) or is_unnamed(name) or t_word(name) for name in names)
+        )
 
     def row_ids(self) -> Column | None:
         """The column that names each row of the layouts "rows" and "table"."""
@@ -138,13 +143,14 @@ class Roles:
             return None
         codes = ids.encoded[1]
 
+        @cache
         def pair_count(column: Column) -> int:
             own = (
                 column.encoded[1]
                 if column.is_text.any()
                 else np.unique(column.numbers, return_inverse=True)[1]
             )
-            return len(np.unique(codes * len(codes) + own))
+            return 1 + int(np.count_nonzero(np.diff(np.sort(codes * len(codes) + own))))
 
         candidates = [each for each in timed if each is not ids]
         if len(candidates) > 1:
@@ -170,6 +176,15 @@ class Roles:
                 f"This may be curves named by {ids.name!r} over {candidates[0].name!r}, or a table. "
                 "Add ?layout=long or ?layout=table."
             )
+        if not trusted and not candidates[0].repeats:
+            # No two curves would share a t: this may be one series, with a column of remarks.
+            if ids.distinct_count == 1:
+                return None
+            if candidates[0].holds_times or _monotone(candidates[0].numbers):
+                raise ambiguous(
+                    f"{ids.name!r} may name curves, or only label the points of {candidates[0].name!r}. "
+                    "Add ?layout=long or ?layout=columns."
+                )
         return ids, candidates[0]
 
     def _repeated_id(self, timed: list[Column]) -> Column | None:

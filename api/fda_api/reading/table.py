@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 import pyarrow as pa
@@ -38,7 +38,11 @@ class Column:
     numbers: Array
     is_text: Mask
     lines: Indices
-    _cells: Callable[[], pa.StringArray]
+    _read_cells: Callable[[], pa.StringArray]
+
+    @cached_property
+    def _cells(self) -> pa.StringArray:
+        return self._read_cells()
 
     @cached_property
     def mostly_numbers(self) -> bool:
@@ -51,7 +55,7 @@ class Column:
     @cached_property
     def encoded(self) -> tuple[list[str], Indices]:
         """The distinct texts, and each row's index among them."""
-        found = self._cells().dictionary_encode()
+        found = self._cells.dictionary_encode()
         texts = [_clean(text or "") for text in found.dictionary.to_pylist()]
         if self.whole:
             texts = [re.sub(r"[.,]0*$", "", text) for text in texts]
@@ -62,12 +66,12 @@ class Column:
     def holds_times(self) -> bool:
         if self.mostly_numbers:
             return False
-        texts = self._cells().slice(0, 20).to_pylist()
+        texts = self._cells.slice(0, 20).to_pylist()
         return sum(is_time(text or "") for text in texts) > len(texts) / 2
 
     @cached_property
     def distinct_count(self) -> int:
-        return len(self._cells().unique()) if self.is_text.any() else len(np.unique(self.numbers))
+        return len(self._cells.unique() if self.is_text.any() else pa.array(self.numbers).unique())
 
     @property
     def repeats(self) -> bool:
@@ -81,14 +85,14 @@ class Column:
         if self.is_text.any():
             row = int(self.is_text.argmax())
             raise unreadable(
-                f"Line {self.lines[row]}, column {self.name!r}: {self._cells()[row].as_py()[:60]!r} is not a number. "
+                f"Line {self.lines[row]}, column {self.name!r}: {self._cells[row].as_py()[:60]!r} is not a number. "
                 "Correct it, or leave it empty or NA if it is missing."
             )
         return self.numbers
 
     def scalars(self) -> Cells:
         """Numbers, unless some cell is text or has leading zeros to keep."""
-        if not self.is_text.any() and not pc.any(pc.match_substring_regex(self._cells(), "^0[0-9]")).as_py():
+        if not self.is_text.any() and not pc.any(pc.match_substring_regex(self._cells, "^0[0-9]")).as_py():
             return self.numbers
         # Among labels, "None" or "-" may be one of them.
         missing = np.isnan(self.numbers) & ~self.is_text
@@ -133,14 +137,24 @@ class Table:
         blank = np.isnan(numbers)
         if written := [place for place, is_typed in enumerate(typed) if not is_typed]:
             cells = _as_text([arrays[place] for place in written], [names[place] for place in written])
-            found, text, decimal = read_numbers(cells, options.decimal, delimiter)
-            numbers[written], is_text[written] = found.reshape(-1, count), text.reshape(-1, count)
-            blank[written] = (pc.binary_length(cells).to_numpy() == 0).reshape(-1, count)
+            # A few long columns are mostly ids and times, each written many times over.
+            encoded = cells.dictionary_encode() if len(written) < 10 else None
+            distinct = cells if encoded is None else cast("pa.StringArray", encoded.dictionary)
+            found, text, decimal = read_numbers(distinct, options.decimal, delimiter)
+            spread = slice(None) if encoded is None else encoded.indices.to_numpy()
+            for whole, part in (
+                (numbers, found),
+                (is_text, text),
+                (blank, pc.binary_length(distinct).to_numpy() == 0),
+            ):
+                whole[written] = part[spread].reshape(-1, count)
         is_text |= (infinite := np.isinf(numbers))
         numbers[infinite] = np.nan
 
         def texts(place: int, rows: Indices) -> pa.StringArray:
-            return _as_text([arrays[place].take(rows)], [names[place]])
+            return _as_text(
+                [arrays[place].take(rows) if len(rows) < count else arrays[place]], [names[place]]
+            )
 
         def row_texts(row: int) -> list[str]:
             return [
@@ -196,8 +210,10 @@ def _data_rows(
 ) -> Indices:
     """`rows` without a row of units at the top, or remarks and totals at the bottom."""
     if len(rows) > 2 and np.isnan(numbers[:, rows[0]]).all():
-        heads_numbers = is_text[:, rows[0]] & ~np.isnan(numbers[:, rows[1]])
-        if heads_numbers.any() and are_units(row_texts(rows[0])):
+        labelled = bool((is_text[:, rows[0]] & is_text[:, rows[1]]).any())
+        heads_numbers = (is_text[:, rows[0]] & ~np.isnan(numbers[:, rows[1]])).any()
+        only_dashes = blank[0, rows[0]] and not is_text[:, rows[0]].any()
+        if only_dashes or (heads_numbers and are_units(row_texts(rows[0]), labelled)):
             notes.append(f"Line {lines[rows[0]]} was skipped as units.")
             rows = rows[1:]
     while len(rows) > 1 and (texts := row_texts(last := rows[-1])):

@@ -12,11 +12,11 @@ from fda_api.openapi import reply
 from fda_api.paging import Cursor, Limit, page_reply
 from fda_api.reading.options import ReadOptions
 from fda_api.replies import json_reply, problems
-from fda_api.uploads import prepare_upload, summary_of
+from fda_api.uploads import store_upload, summary_of
 from fda_methods.documents import Document
 from fda_methods.examples import EXAMPLES, example
 from fda_methods.problems import ProblemError
-from fda_worker.holdings import Record, new_id
+from fda_worker.holdings import Record
 
 router = APIRouter(prefix="/v1/datasets", tags=["datasets"], responses=problems(401, 403, 422, 429, 503))
 
@@ -45,18 +45,10 @@ async def upload_dataset(
     request: Request, options: Annotated[ReadOptions, Query()], idempotency_key: IdempotencyKey = None
 ) -> Response:
     """Store a CSV or TSV file (gzipped too), an xlsx workbook, a Parquet file, or JSON in a `data` form."""
-    context, holdings, content = context_of(request), holdings_of(request), await read_file(request)
-    packed, summary = await context.offload.heavy(
-        prepare_upload, content, options, context.settings.max_body_bytes
+    context, content, owner = context_of(request), await read_file(request), request.state.owner
+    record = await context.offload.heavy(
+        store_upload, content, options, idempotency_key, owner, context.settings
     )
-
-    def store() -> Record:
-        idempotency = holdings.idempotency(
-            "dataset", idempotency_key, options.model_dump_json().encode(), content
-        )
-        return holdings.create("dataset", new_id("dataset"), {"summary": summary, **idempotency}, packed)
-
-    record = await context.offload.light(store)
     return json_reply(_shown(record), 201, {"Location": f"/v1/datasets/{record['id']}"})
 
 
