@@ -1,7 +1,7 @@
 # Each target installs what it needs. Tools that the system lacks go into .tools.
 export PATH := $(CURDIR)/.venv/bin:$(PATH):$(CURDIR)/.tools/uv/bin:$(CURDIR)/.tools/redis/bin
 
-.PHONY: serve test lint bench soak generate setup
+.PHONY: serve test lint bench soak calibrate generate setup
 
 serve: setup  ## ARGS="--port 9000" passes options on
 	exec .venv/bin/fda serve $(ARGS)
@@ -21,6 +21,9 @@ bench: setup
 
 soak: setup
 	.venv/bin/python -m benchmarks.soak $(ARGS)
+
+calibrate: setup
+	.venv/bin/python -m benchmarks.calibration $(ARGS)
 
 generate: setup  ## the OpenAPI document and the field reference
 	.venv/bin/python -m scripts.generate

@@ -1,7 +1,20 @@
 """Every job method. Routes, tasks, the OpenAPI document and the common tests know methods only from here."""
 
 from fda_methods.method import AnyMethod
-from fda_methods.methods import combine, describe, evaluate, fpca, register, regression, simulate, smooth
+from fda_methods.methods import (
+    anova,
+    combine,
+    describe,
+    evaluate,
+    fpca,
+    fpls,
+    predict,
+    register,
+    regression,
+    simulate,
+    smooth,
+    t_test,
+)
 
 _METHODS: list[AnyMethod] = [
     smooth.METHOD,
@@ -12,6 +25,10 @@ _METHODS: list[AnyMethod] = [
     fpca.METHOD,
     register.METHOD,
     regression.METHOD,
+    fpls.METHOD,
+    t_test.METHOD,
+    anova.METHOD,
+    predict.METHOD,
 ]
 
 CATALOGUE = {method.name: method for method in _METHODS}

@@ -68,3 +68,12 @@ def smoothing_cost(samples: Samples, basis: Basis, penalty: Penalty) -> Cost:
         rows = len(samples) if penalty.per_curve else min(len(samples), panels * (points + size))
         cost += Cost(seconds=150 * rows * points * (2 * size + 100) / FLOPS)
     return cost + Cost.of_passes(values, passes=4, copies=4)
+
+
+def coordinates_cost(basis: Basis) -> Cost:
+    """Of orthonormalising a basis, which a grid does not need."""
+    return (
+        Cost()
+        if isinstance(basis, Grid)
+        else Cost.of_factoring(max(node_count(basis), basis.resolution), basis.size)
+    )

@@ -76,7 +76,7 @@ class Method(Generic[SpecT]):
         first, known = steps_of(path)[0], field_names(self.results[0])
         return (
             None
-            if first in known
+            if first in known or not path
             else f"A result of {self.name} has no {first[:60]!r}. {suggestion(first, known)}"
         )
 

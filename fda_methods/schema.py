@@ -129,6 +129,7 @@ WHOLE = BeforeValidator(_whole)
 
 Number = Annotated[float, Field(ge=-LARGEST, le=LARGEST)]
 Positive = Annotated[float, Field(gt=0, le=LARGEST)]
+ComponentCount = Annotated[int, Field(ge=1, le=1_000_000), WHOLE]
 Vector = Annotated[Array, Numbers(1)]
 Matrix = Annotated[Array, Numbers(2)]
 GappyVector = Annotated[Array, Numbers(1, nullable=True)]

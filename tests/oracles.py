@@ -3,6 +3,10 @@
 from itertools import pairwise
 
 import numpy as np
+from scipy.linalg import block_diag
+
+from fda_engine.basis import Grid
+from fda_engine.regression import Concurrent, Factor, Historical, Numbers
 
 
 def fine_rule(breaks, pieces=40):
@@ -28,43 +32,95 @@ def hat_matrix(basis, t, order, lambda_, weights=None):
     return to_coefficients, basis.design(t) @ to_coefficients
 
 
-class LiteralRegression:
-    """One tall least-squares problem, with a row for each curve and node."""
+def gram_rows(basis):
+    return roughness_rows(basis, 0)
 
-    def __init__(self, response, terms, weights=None):
-        self.response, self.terms = response, terms
-        self.weights = np.ones(len(response)) if weights is None else weights
-        breaks = np.unique(
-            np.concatenate([b.breaks for term in terms for b in (*term.factors, response.basis)])
+
+def literal_channels(covariate, t):
+    """z as [curve, channel, point], each integral by its own fine rule."""
+    if isinstance(covariate, Numbers | Factor):
+        values = (
+            covariate.values[:, None]
+            if isinstance(covariate, Numbers)
+            else np.eye(covariate.level_count)[covariate.levels]
         )
-        self.t, self.quadrature = fine_rule(breaks, pieces=6)
+        return np.repeat(values[:, :, None], len(t), axis=2)
+    if isinstance(covariate, Concurrent):
+        return covariate.curves(t)[:, None]
+    (start, end), breaks = (
+        covariate.curves.domain,
+        np.union1d(covariate.curves.basis.breaks, covariate.basis.breaks),
+    )
+    found = []
+    for point in t:
+        low, high, stationary = start, end, False
+        if isinstance(covariate, Historical):
+            window, high, stationary = covariate.window, point, covariate.stationary
+            low = point - window.lag if window.period else max(start, point - (window.lag or np.inf))
+        cuts = np.concatenate([breaks, breaks - (end - start), point - breaks, [low, high]])
+        s, weights = (
+            fine_rule(np.unique(cuts.clip(low, high)), pieces=2)
+            if low < high
+            else (np.array([low]), np.zeros(1))
+        )
+        wrapped = np.where(s < start, s + end - start, s)
+        found.append(
+            covariate.curves(wrapped) * weights @ covariate.basis.design(point - s if stationary else wrapped)
+        )
+    return np.stack(found, axis=2)
+
+
+class LiteralRegression:
+    """One tall least-squares problem, with a row for each curve and node, in the terms' own bases."""
+
+    def __init__(self, model):
+        self.model, basis = model, model.response.basis
+        factors = [each for term in model.terms for each in term.factors(basis.domain)]
+        breaks = np.unique(np.concatenate([each.breaks for each in (basis, *factors)]).clip(*basis.domain))
+        self.t, self.quadrature = fine_rule(breaks, pieces=4)
+        if isinstance(basis, Grid):
+            self.t, self.quadrature = basis.t, np.trapezoid(np.eye(basis.size), basis.t)
+        self.design, self.values = self.rows(self.t), model.response(self.t)
 
     def rows(self, t):
-        return np.concatenate(
-            [term.column(t)[:, :, None] * term.basis.design(t) for term in self.terms], axis=2
+        parts = (
+            np.einsum("icq,qk->iqck", literal_channels(term.covariate, t), term.functions(t))
+            for term in self.model.terms
         )
+        return np.concatenate([part.reshape(*part.shape[:2], -1) for part in parts], axis=2)
 
-    def solve(self, lambdas, responses=slice(None), kept=slice(None)):
-        roots = np.sqrt(np.outer(self.weights, self.quadrature))[kept]
-        design = (roots[:, :, None] * self.rows(self.t)[kept]).reshape(roots.size, -1)
-        penalties, start = [], 0
-        for term, lambda_ in zip(self.terms, lambdas, strict=True):
-            rows = np.sqrt(lambda_) * roughness_rows(term.basis, term.penalty.order)
-            penalties.append(np.pad(rows, ((0, 0), (start, design.shape[1] - start - term.basis.size))))
-            start += term.basis.size
-        stacked = np.vstack([design, *penalties])
-        right = (roots * self.response(self.t)[responses][kept]).ravel()
-        return np.linalg.lstsq(stacked, np.pad(right, (0, len(stacked) - len(right))))[0]
+    def penalties(self, lambdas):
+        """`lambdas` has one for each penalty that is not 0, over s before over t."""
+        lambdas, blocks = iter(lambdas), []
+        for term in self.model.terms:
+            covariate = term.covariate
+            count = covariate.basis.size if covariate.basis else getattr(covariate, "level_count", 1)
+            over_s = gram_rows(covariate.basis) if covariate.basis else np.eye(count)
+            over_t = gram_rows(term.basis) if term.basis else np.eye(1)
+            rows = [np.zeros((1, count * over_t.shape[1]))]
+            if covariate.penalty.lambda_ != 0:
+                own = np.linalg.qr(roughness_rows(covariate.basis, covariate.penalty.order), mode="r")
+                rows.append(np.sqrt(next(lambdas)) * np.kron(own, np.linalg.qr(over_t, mode="r")))
+            if term.penalty.lambda_ != 0:
+                own = np.linalg.qr(roughness_rows(term.basis, term.penalty.order), mode="r")
+                rows.append(np.sqrt(next(lambdas)) * np.kron(np.linalg.qr(over_s, mode="r"), own))
+            if isinstance(covariate, Factor):  # the levels sum to 0
+                rows.append(1e6 * np.kron(np.ones((1, count)), np.eye(over_t.shape[1])))
+            blocks.append(np.vstack(rows))
+        return block_diag(*blocks)
 
-    def f_statistic(self, lambdas, t, responses):
-        fitted = self.rows(t) @ self.solve(lambdas, responses)
-        return fitted.var(axis=0, ddof=1) / ((self.response(t)[responses] - fitted) ** 2).mean(axis=0)
+    def solve(self, lambdas, values=None, kept=slice(None)):
+        roots = np.sqrt(np.outer(self.model.weights, self.quadrature))[kept]
+        stacked = np.vstack(
+            [(roots[:, :, None] * self.design[kept]).reshape(roots.size, -1), self.penalties(lambdas)]
+        )
+        right = (roots * (self.values if values is None else values)[kept]).ravel()
+        return np.linalg.lstsq(stacked, np.pad(right, (0, len(stacked) - len(right))), rcond=1e-15)[0]
 
-    def held_out_error(self, lambdas):
-        count, rows, values = len(self.response), self.rows(self.t), self.response(self.t)
-        return sum(
-            self.weights[i]
-            * self.quadrature
-            @ (values[i] - rows[i] @ self.solve(lambdas, kept=np.arange(count) != i)) ** 2
+    def held_out_errors(self, lambdas):
+        count = len(self.values)
+        left = [
+            self.values[i] - self.design[i] @ self.solve(lambdas, kept=np.arange(count) != i)
             for i in range(count)
-        )
+        ]
+        return self.model.weights * (np.array(left) ** 2 @ self.quadrature)

@@ -10,6 +10,7 @@ from fda_engine.basis.base import Basis
 from fda_engine.basis.grid import Grid
 from fda_engine.basis.quadrature import Rule, rule_for
 
+Criterion = Literal["gcv", "cv", "reml"]
 Operator = int | Literal["harmonic"] | tuple[float, ...]
 
 
@@ -25,7 +26,7 @@ class Penalty:
     """`operator` is k for Dᵏ, "harmonic" for D³ + ω²D, or (w₀, …, wₖ₋₁) for Dᵏ + ΣwⱼDʲ."""
 
     operator: Operator = 2
-    lambda_: float | Literal["gcv", "cv"] | TargetDf = "gcv"
+    lambda_: float | Criterion | TargetDf = "gcv"
     per_curve: bool = False
 
     @property

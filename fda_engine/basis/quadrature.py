@@ -25,6 +25,20 @@ class Rule:
     weights: Array
 
 
+class Outline(Basis):
+    """Stands for functions in no basis, telling quadrature only where they bend and how fast they vary."""
+
+    def __init__(self, domain: Interval, breaks: Array, degree: int, rate: float) -> None:
+        super().__init__(domain, size=0)
+        self.breaks, self.degree, self.rate = breaks, degree, rate
+
+    def design(self, t: Array, derivative: int = 0) -> Array:
+        return np.empty((len(t), 0))
+
+    def differentiate(self, coefficients: Array, derivative: int) -> tuple[Basis, Array]:
+        return self, coefficients
+
+
 def rule_for(domain: Interval, *products: Sequence[Basis]) -> Rule:
     """The rule for inner products of sums of `products`, each a product of functions from some bases.
 

@@ -4,11 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fda_engine.arrays import Array, triangular_root
-from fda_engine.basis import Grid
-from fda_engine.basis.quadrature import rule_for
+from fda_engine.arrays import Array
 from fda_engine.curves import Curves
 from fda_engine.decomposition.axes import principal_axes
+from fda_engine.decomposition.coordinates import Coordinates
 from fda_engine.errors import InputError
 
 
@@ -32,13 +31,8 @@ def fpca(curves: Curves, components: int | float = 0.95) -> PrincipalComponents:
     """
     basis, count = curves.basis, len(curves)
     check_components(count, basis.size, components)
-    # Coordinates in which the L2 inner product is the dot product: data · scales.
-    rule = rule_for(basis.domain, [basis])
-    if isinstance(basis, Grid):
-        root, data, scales = None, curves.coefficients, np.sqrt(rule.weights)
-    else:
-        root = triangular_root(np.sqrt(rule.weights)[:, None] * basis.design(rule.nodes) / basis.magnitudes)
-        data, scales = curves.coefficients @ (root * basis.magnitudes).T, np.ones(len(root))
+    coordinates = Coordinates.of(curves)
+    data, scales = coordinates.data, coordinates.scales
     center = data.mean(axis=0)
     squares, axes, total = principal_axes(data, center, scales, components)
 
@@ -48,14 +42,14 @@ def fpca(curves: Curves, components: int | float = 0.95) -> PrincipalComponents:
     if rank == 0:
         raise InputError("The curves are all the same, so they have no components. Check the data.", "data")
     if isinstance(components, int) and components > rank:
-        raise _too_many(components, rank)
+        raise too_many(components, rank)
 
     axes = axes[:rank]
-    coefficients = axes / scales if root is None else np.linalg.lstsq(root, axes.T)[0].T / basis.magnitudes
+    coefficients = coordinates.curves(axes).coefficients
     signs = orientation(Curves(basis, coefficients))[:, None]
     weights = (axes * scales * signs).T
     return PrincipalComponents(
-        Curves(basis, center[None]) if root is None else curves.mean(),
+        Curves(basis, center[None]) if data is curves.coefficients else curves.mean(),
         Curves(basis, coefficients * signs),
         data @ weights - center @ weights,
         squares[:rank] / (count - 1),
@@ -67,7 +61,7 @@ def check_components(curve_count: int, size: int, components: int | float) -> No
     if curve_count < 2:
         raise InputError("One curve has no variance to decompose. Give two or more curves.", "data")
     if components > min(curve_count - 1, size):
-        raise _too_many(components, min(curve_count - 1, size))
+        raise too_many(components, min(curve_count - 1, size))
 
 
 def orientation(functions: Curves) -> Array:
@@ -78,9 +72,9 @@ def orientation(functions: Curves) -> Array:
     return np.where(values[np.arange(len(values)), first] < 0, -1.0, 1.0)
 
 
-def _too_many(components: int | float, rank: int) -> InputError:
+def too_many(components: int | float, rank: int) -> InputError:
     return InputError(
         f"{components} components were asked for, but the centred curves span only {rank} directions. "
-        f"Ask for at most {rank}, or for a share such as 0.95.",
+        f"Ask for at most {rank}.",
         "components",
     )

@@ -1,8 +1,25 @@
-"""Linear models with a curve response."""
+"""Functional linear models: one model built from terms, on one solver.
 
-from fda_engine.regression.design import Design
+Every term has the form Σ_c z_c(t)·β_c(t): some channels z of a covariate, each with an effect over t.
+A scalar response is a curve that does not vary with t.
+"""
+
+from fda_engine.regression.covariates import Concurrent, Covariate, Factor, Integral, Numbers
 from fda_engine.regression.f_test import FTest
-from fda_engine.regression.fit import Regression, regress
-from fda_engine.regression.terms import Term, default_effect
+from fda_engine.regression.historical import Historical
+from fda_engine.regression.model import Fit, Model, as_response
+from fda_engine.regression.terms import Term
 
-__all__ = ["Design", "FTest", "Regression", "Term", "default_effect", "regress"]
+__all__ = [
+    "Concurrent",
+    "Covariate",
+    "FTest",
+    "Factor",
+    "Fit",
+    "Historical",
+    "Integral",
+    "Model",
+    "Numbers",
+    "Term",
+    "as_response",
+]

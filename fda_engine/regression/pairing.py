@@ -10,20 +10,27 @@ from fda_engine.arrays import Array, Indices, blocks
 _MOST_TABLE_ELEMENTS = 1 << 22
 
 
-def paired_sums(column: Array, values: Array, reduction: Array | None = None) -> Callable[[Indices], Array]:
-    """The map from permutations π to (Σᵢ column[π(i)] · values[i]) @ `reduction`, a row for each."""
+def paired_sums(channels: Array, values: Array, reduction: Array | None = None) -> Callable[[Indices], Array]:
+    """The map from permutations π to (Σᵢ channels[π(i), c] · values[i]) @ `reduction`, as [π, c, column]."""
 
     def reduced(sums: Array) -> Array:
         return sums if reduction is None else sums @ reduction
 
-    count, point_count = values.shape
-    if column.shape[1] == 1:
-        terms = reduced(values)
-        return lambda permutations: column[:, 0][permutations] @ terms
+    (count, point_count), width = values.shape, channels.shape[1]
+    if channels.shape[2] == 1:
+        terms, columns = reduced(values), np.ascontiguousarray(channels[:, :, 0].T)
 
-    if count * count * point_count <= _MOST_TABLE_ELEMENTS:
+        def by_product(permutations: Indices) -> Array:
+            sums = columns[:, permutations].reshape(-1, count) @ terms
+            return sums.reshape(width, len(permutations), -1).transpose(1, 0, 2)
+
+        return by_product
+
+    if count * channels.size <= _MOST_TABLE_ELEMENTS:
         # With every pair's product at hand, a replicate is a sum of n rows.
-        table = reduced((values[:, None] * column).reshape(-1, point_count))
+        table = reduced((values[:, None, None] * channels).reshape(-1, point_count)).reshape(
+            count * count, -1
+        )
 
         def from_table(permutations: Indices) -> Array:
             pairs = (permutations + count * np.arange(count)).ravel()
@@ -32,15 +39,15 @@ def paired_sums(column: Array, values: Array, reduction: Array | None = None) ->
                 (np.ones(len(pairs)), pairs, starts), shape=(len(permutations), len(table))
             )
             sums: Array = picks @ table
-            return sums
+            return sums.reshape(len(permutations), width, -1)
 
         return from_table
 
     def gathered(permutations: Indices) -> Array:
-        sums = np.zeros((len(permutations), point_count))
-        for rows in blocks(count, point_count, elements=1 << 15):
+        sums = np.zeros((len(permutations), width, point_count))
+        for rows in blocks(count, width * point_count, elements=1 << 15):
             for total, permutation in zip(sums, permutations, strict=True):
-                total += np.einsum("cp,cp->p", column.take(permutation[rows], axis=0), values[rows])
+                total += np.einsum("icp,ip->cp", channels.take(permutation[rows], axis=0), values[rows])
         return reduced(sums)
 
     return gathered

@@ -1,62 +1,71 @@
-"""The terms of a model: yᵢ(t) = Σⱼ zᵢⱼ(t)βⱼ(t) + error."""
+"""A term of a model, and reading its effect from coefficients[channel, function]."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from fda_engine.arrays import Array
-from fda_engine.basis import Basis, BSpline, Fourier, Grid, PeriodicBSpline
+import numpy as np
+
+from fda_engine.arrays import Array, Interval, blocks
+from fda_engine.basis import Basis
 from fda_engine.basis.penalty import NO_PENALTY, Penalty
-from fda_engine.curves import Curves
+from fda_engine.curves import Curves, Surface
 from fda_engine.errors import Field
+from fda_engine.regression.covariates import Channels, Covariate
+from fda_engine.regression.historical import Historical, Window
 
 INTERCEPT = "intercept"
-
-
-@dataclass(frozen=True)
-class Term:
-    """An effect β in `basis`, times a covariate: curves (a concurrent term) or one number to a curve.
-
-    The solver sees a term only through `column` and `factors`.
-    """
-
-    name: str
-    covariate: Curves | Array
-    basis: Basis
-    penalty: Penalty = NO_PENALTY
-
-    @property
-    def field(self) -> Field:
-        return term_field(self.name)
-
-    @property
-    def factors(self) -> list[Basis]:
-        """The bases whose functions are multiplied in z(t)β(t)."""
-        return [self.basis, self.covariate.basis] if isinstance(self.covariate, Curves) else [self.basis]
-
-    def column(self, t: Array) -> Array:
-        """z as [curve, point], or as [curve, 1] if it does not vary with t."""
-        return self.covariate(t) if isinstance(self.covariate, Curves) else self.covariate[:, None]
 
 
 def term_field(name: str) -> Field:
     return (INTERCEPT,) if name == INTERCEPT else ("terms", name)
 
 
-def default_effect(response: Basis, penalty: Penalty, *, intercept: bool) -> Basis:
-    """The basis of an effect that names none: as fine as the response, and periodic if that is.
+@dataclass(frozen=True)
+class Term:
+    """`basis` and `penalty` are those of the effect over t. With no basis, it does not vary with t."""
 
-    The intercept may be finer, because what it misses of the mean would be put down to the covariates.
-    """
-    most, order = 129 if intercept else 65, max(4, penalty.order + 2)
-    if isinstance(response, Fourier):
-        return Fourier(response.domain, min(response.size, most), response.period)
-    if isinstance(response, PeriodicBSpline):
-        return PeriodicBSpline(response.domain, max(order, min(response.size, most)), order)
-    if (
-        isinstance(response, BSpline)
-        and response.size <= most
-        and response.order - response.repeats >= order - 2
-    ):
-        return response
-    if isinstance(response, BSpline | Grid):
-        return BSpline.following(response.breaks, most + 2 - order, order)
-    return BSpline.uniform(response.domain, min(4 * response.size + order, most), order)
+    name: str
+    covariate: Covariate
+    basis: Basis | None = None
+    penalty: Penalty = NO_PENALTY
+
+    @property
+    def window(self) -> Window | None:
+        """Where a historical surface counts."""
+        return self.covariate.window if isinstance(self.covariate, Historical) and self.basis else None
+
+    def factors(self, domain: Interval) -> list[Basis]:
+        return [*self.covariate.factors(domain), *([self.basis] if self.basis else [])]
+
+    def functions(self, t: Array) -> Array:
+        return np.ones((len(t), 1)) if self.basis is None else self.basis.design(t)
+
+    def effect(self, coefficients: Array) -> Array | Curves | Surface:
+        """Numbers, functions of t, a function of s, or a surface."""
+        over_s = self.covariate.basis
+        if self.basis is None:
+            return coefficients[:, 0] if over_s is None else Curves(over_s, coefficients.T)
+        return (
+            Curves(self.basis, coefficients) if over_s is None else Surface(over_s, self.basis, coefficients)
+        )
+
+
+def contribution(channels: Array, effects: Array) -> Array:
+    """Σ_c z[curve, c, point]·β[draw, c, point], as [draw, curve, point]."""
+    if channels.shape[1] == 1:
+        return channels[:, 0] * effects
+    if channels.shape[2] == 1:
+        return channels[:, :, 0] @ effects
+    return (effects.transpose(2, 0, 1) @ channels.transpose(2, 1, 0)).transpose(1, 2, 0)
+
+
+def evaluate(
+    channels: Sequence[Channels], functions: Sequence[Array], coefficients: Sequence[Array]
+) -> Array:
+    """ŷ as [draw, curve, point], for each term's coefficients as [draw, channel, function]."""
+    total = np.zeros((len(coefficients[0]), channels[0].shape[0], len(functions[0])))
+    for own, at_points, each in zip(channels, functions, coefficients, strict=True):
+        effects = (each.reshape(-1, each.shape[2]) @ at_points.T).reshape(*each.shape[:2], -1)
+        for rows in blocks(own.shape[0], own.shape[1] * own.shape[2] + total[:, 0].size):
+            total[:, rows] += contribution(own[rows], effects)
+    return total

@@ -7,12 +7,11 @@ import numpy as np
 
 from fda_engine.arrays import Array, Indices
 from fda_engine.resampling.plan import Plan, Tally
-from fda_engine.resampling.quantiles import LogHistogram, Summary, UpperTail
+from fda_engine.resampling.quantiles import EXACT_COUNT, LogHistogram, Summary, UpperTail
 
 Statistic = Callable[[Indices], Array]
 """From permutations as [replicate, curve] to non-negative values as [replicate, point]."""
 
-EXACT_COUNT = 20_000
 NULL_PROBABILITIES = (np.arange(100) + 0.5) / 100
 _TIE = 1e-9
 
@@ -39,10 +38,26 @@ class PermutationPlan(Plan):
     """
 
     def __init__(
-        self, statistic: Statistic, curve_count: int, t: Array, count: int, alpha: float, seed: int
+        self,
+        statistic: Statistic,
+        curve_count: int,
+        t: Array,
+        count: int,
+        alpha: float,
+        seed: int,
+        strata: Indices | None = None,
+        width: int = 1,
+        stream: int = 0,
     ) -> None:
-        super().__init__(count, seed, block_size=int(np.clip((1 << 26) // (curve_count * len(t)), 4, 256)))
+        """Curves are permuted within `strata`. A replicate takes `width` numbers for each point or curve."""
+        most = min(
+            (1 << 26) // (curve_count * len(t)),
+            (1 << 17) // max(len(t), curve_count),
+            (1 << 20) // (width * len(t)),
+        )
+        super().__init__(count, seed, int(np.clip(most, 4, 256 if len(t) > 1 else 4096)), stream)
         self._statistic, self._identity, self._t, self._alpha = statistic, np.arange(curve_count), t, alpha
+        self._strata = strata
         self._observed = statistic(self._identity[None])[0]
         self._thresholds = self._observed * (1 - _TIE)
         self._summaries: dict[str, Summary]
@@ -59,9 +74,16 @@ class PermutationPlan(Plan):
             }
 
     def _replicates(self, block: int) -> Array:
-        return self._statistic(
-            self.generator(block).permuted(np.tile(self._identity, (self.size_of(block), 1)), axis=1)
+        permutations = self.generator(block).permuted(
+            np.tile(self._identity, (self.size_of(block), 1)), axis=1
         )
+        if self._strata is not None:
+            # Each stratum's members, in their random order, go to that stratum's places.
+            grouped = np.take_along_axis(
+                permutations, np.argsort(self._strata[permutations], kind="stable"), axis=1
+            )
+            permutations[:, np.argsort(self._strata, kind="stable")] = grouped
+        return self._statistic(permutations)
 
     def empty(self) -> Tally:
         summaries = {name: summary.empty() for name, summary in self._summaries.items()}

@@ -1,7 +1,7 @@
 """The contract that lets one loop serve every resampling method, in one process or many."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import reduce
 
 import numpy as np
@@ -16,7 +16,9 @@ class Plan(ABC):
     Tallies combine exactly, so the answer does not depend on who computed which block, or when.
     """
 
-    def __init__(self, count: int, seed: int, block_size: int) -> None:
+    def __init__(self, count: int, seed: int, block_size: int, stream: int = 0) -> None:
+        """Plans of one job draw from different `stream`s of its seed."""
+        self._stream = stream
         self.count, self.seed, self.block_size = count, seed, block_size
         self.block_count = -(-count // block_size)
 
@@ -36,7 +38,44 @@ class Plan(ABC):
         return min(self.block_size, self.count - block * self.block_size)
 
     def generator(self, block: int) -> np.random.Generator:
-        return np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=(block,)))
+        return np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=(self._stream, block)))
+
+
+class Plans(Plan):
+    """Several plans as one: the blocks of each in turn."""
+
+    def __init__(self, plans: Sequence[Plan]) -> None:
+        self._plans, self.count = plans, sum(plan.count for plan in plans)
+        self._starts = np.cumsum([0, *(plan.block_count for plan in plans)])
+        self.block_count = int(self._starts[-1])
+
+    def _locate(self, block: int) -> tuple[int, int]:
+        place = int(np.searchsorted(self._starts, block, side="right")) - 1
+        return place, block - int(self._starts[place])
+
+    def part(self, tally: Tally, plan: Plan) -> Tally:
+        prefix = f"{self._plans.index(plan)} "
+        return {name.removeprefix(prefix): value for name, value in tally.items() if name.startswith(prefix)}
+
+    def _joined(self, parts: Iterable[tuple[int, Tally]]) -> Tally:
+        return {f"{place} {name}": value for place, part in parts for name, value in part.items()}
+
+    def empty(self) -> Tally:
+        return self._joined(enumerate(plan.empty() for plan in self._plans))
+
+    def add(self, tally: Tally, block: int) -> None:
+        place, own = self._locate(block)
+        self._plans[place].add(part := self.part(tally, self._plans[place]), own)
+        tally.update(self._joined([(place, part)]))
+
+    def combine(self, first: Tally, second: Tally) -> Tally:
+        return self._joined(
+            enumerate(each.combine(self.part(first, each), self.part(second, each)) for each in self._plans)
+        )
+
+    def size_of(self, block: int) -> int:
+        place, own = self._locate(block)
+        return self._plans[place].size_of(own)
 
 
 def resample(plan: Plan, progress: Callable[[int], None] | None = None) -> Tally:

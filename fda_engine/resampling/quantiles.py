@@ -10,6 +10,9 @@ import numpy as np
 
 from fda_engine.arrays import Array
 
+EXACT_COUNT = 20_000
+"""Up to this many replicates, quantiles are exact."""
+
 
 class Summary(Protocol):
     relative_error: float

@@ -2,14 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 
 from fda_engine.arrays import Array, Indices, ratio
 from fda_engine.basis import Basis
 from fda_engine.basis.base import check_inside
-from fda_engine.basis.penalty import NO_PENALTY, Penalty, TargetDf, standard_form
+from fda_engine.basis.penalty import NO_PENALTY, Criterion, Penalty, TargetDf, standard_form
 from fda_engine.curves import Curves
 from fda_engine.samples import Samples
 from fda_engine.smoothing.search import (
@@ -76,11 +75,11 @@ def _lambdas(spectra: Sequence[Spectrum], penalty: Penalty, count: int) -> tuple
 
 
 def _search(
-    spectra: Sequence[Spectrum], lambdas: Array, criterion: Literal["gcv", "cv"], pooled: bool
+    spectra: Sequence[Spectrum], lambdas: Array, criterion: Criterion, pooled: bool
 ) -> tuple[Array, Search, Indices]:
-    score = Spectrum.gcv if criterion == "gcv" else Spectrum.cv
+    score = {"gcv": Spectrum.gcv, "cv": Spectrum.cv, "reml": Spectrum.reml}[criterion]
     table = np.sum([score(spectrum, lambdas, pooled=pooled) for spectrum in spectra], axis=0)
     slack = np.sum([len(each.scores) * each.residual_df(lambdas) for each in spectra], axis=0)
     little_slack = sum(len(each.scores) * max(0.5, each.point_count / 10) for each in spectra)
-    chosen = choose(lambdas, table, interpolating=slack < little_slack)
+    chosen = choose(lambdas, table, interpolating=None if criterion == "reml" else slack < little_slack)
     return chosen, Search(criterion, lambdas, table.sum(axis=0)), limits_reached(lambdas, chosen)

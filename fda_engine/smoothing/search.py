@@ -1,11 +1,11 @@
 """Choosing λ, once a fit is diagonal: direction j is shrunk by 1 / (1 + λ·roughnessⱼ)."""
 
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 
 from fda_engine.arrays import Array, Indices, Mask
+from fda_engine.basis.penalty import Criterion
 from fda_engine.errors import InputError, warn
 from fda_engine.minima import local_minima, refine
 
@@ -17,7 +17,7 @@ _MARGIN = np.log(1e5)  # past the spectrum by this much, λ no longer changes th
 class Search:
     """A criterion against λ."""
 
-    criterion: Literal["gcv", "cv"]
+    criterion: Criterion
     lambdas: Array
     values: Array
 

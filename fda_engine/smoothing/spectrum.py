@@ -1,7 +1,7 @@
 """One panel's penalised least squares in diagonal form, after which every λ is nearly free."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy import linalg
@@ -11,6 +11,37 @@ from fda_engine.basis import Basis
 from fda_engine.basis.penalty import StandardForm
 from fda_engine.errors import InputError, curve_name
 from fda_engine.samples import Panel
+
+
+class Diagonal(NamedTuple):
+    """design @ directionsᵀ = vectors, which are orthonormal; the penalty there is diag(roughness)."""
+
+    vectors: Array
+    directions: Array
+    roughness: Array
+
+
+def diagonalize(design: Array, basis: Basis, form: StandardForm) -> Diagonal | None:
+    """None if the rows of `design` cannot fix what the penalty leaves free."""
+    free = design @ form.free
+    orthonormal, triangle, order = linalg.qr(free, mode="economic", pivoting=True, check_finite=False)
+    if (np.abs(np.diag(triangle)) > 1e-11 * np.abs(design / basis.magnitudes).max()).sum() < free.shape[1]:
+        return None
+    vectors = np.asarray(orthonormal, dtype=float)
+    directions = linalg.solve_triangular(triangle, form.free.T[order], trans="T", check_finite=False)
+    if not form.penalized.size:
+        return Diagonal(vectors, directions, np.zeros(len(directions)))
+
+    penalized = design @ form.penalized
+    shared = vectors.T @ penalized
+    left, singular, right = np.linalg.svd(penalized - vectors @ shared, full_matrices=False)
+    rank = min(int((singular > 1e-14 * np.linalg.norm(penalized)).sum()), len(design) - len(shared))
+    left, singular, right = left[:, :rank], singular[:rank], right[:rank]
+    return Diagonal(
+        np.hstack([vectors, left - vectors @ (vectors.T @ left)]),
+        np.vstack([directions, right @ (form.penalized.T - shared.T @ directions) / singular[:, None]]),
+        np.concatenate([np.zeros(len(directions)), singular**-2]),
+    )
 
 
 @dataclass(frozen=True)
@@ -32,27 +63,9 @@ class Spectrum:
     @classmethod
     def of(cls, panel: Panel, basis: Basis, form: StandardForm) -> Self:
         design, values = _weighted(panel, basis)
-        free = design @ form.free
-        orthonormal, triangle, order = linalg.qr(free, mode="economic", pivoting=True, check_finite=False)
-        vectors: Array = np.asarray(orthonormal, dtype=float)
-        if (np.abs(np.diag(triangle)) > 1e-11 * np.abs(design / basis.magnitudes).max()).sum() < free.shape[
-            1
-        ]:
+        if (found := diagonalize(design, basis, form)) is None:
             raise _not_unique(panel, form)
-        directions = linalg.solve_triangular(triangle, form.free.T[order], trans="T", check_finite=False)
-        roughness = np.zeros(len(directions))
-
-        if form.penalized.size:
-            penalized = design @ form.penalized
-            shared = vectors.T @ penalized
-            left, singular, right = np.linalg.svd(penalized - vectors @ shared, full_matrices=False)
-            rank = min(int((singular > 1e-14 * np.linalg.norm(penalized)).sum()), len(design) - len(shared))
-            left, singular, right = left[:, :rank], singular[:rank], right[:rank]
-            rough = right @ (form.penalized.T - shared.T @ directions) / singular[:, None]
-            directions = np.vstack([directions, rough])
-            roughness = np.concatenate([roughness, singular**-2])
-            vectors = np.hstack([vectors, left - vectors @ (vectors.T @ left)])
-
+        vectors, directions, roughness = found
         scores = values @ vectors
         return cls(panel, basis, directions, roughness, scores, _unexplained(values, scores, vectors))
 
@@ -82,6 +95,17 @@ class Spectrum:
             squares, unexplained = squares.sum(axis=0)[None], unexplained.sum(axis=0)[None]
         sse = unexplained + squares @ (self.removed(lambdas) ** 2).T
         return sse * ratio(self.point_count, self.residual_df(lambdas) ** 2)
+
+    def reml(self, lambdas: Array, *, pooled: bool) -> Array:
+        """−2 log restricted likelihood with each curve's own noise variance, shaped as `gcv` (Wahba 1985)."""
+        removed, rough = self.removed(lambdas), self.roughness > 0
+        penalized_sse = np.maximum(
+            self.unexplained[:, None] + self.scores**2 @ removed.T, np.finfo(float).tiny
+        )
+        table: Array = (self.point_count - (~rough).sum()) * np.log(penalized_sse) - np.log(
+            removed[:, rough]
+        ).sum(axis=1)
+        return table.sum(axis=0)[None] if pooled else table
 
     def cv(self, lambdas: Array, *, pooled: bool) -> Array:
         """Σ w·(residual / (1 − leverage))², the leave-one-point-out error, shaped as `gcv`."""

@@ -14,7 +14,7 @@ from fda_methods.cost import Cost
 from fda_methods.method import JobSpec, Method, Work
 from fda_methods.problems import listing
 from fda_methods.schema import Number
-from fda_methods.vocabulary.block import CurvesBlock, OpenBlock
+from fda_methods.vocabulary.block import CurvesBlock, OpenBlock, Preparation
 from fda_methods.vocabulary.coefficients import CurvesResult
 from fda_methods.vocabulary.dimensions import each_dimension, nested
 from fda_methods.vocabulary.preparation import Source
@@ -68,7 +68,7 @@ def _prepare_one(
         check_covers(y.basis.domain, x.basis.domain, "that of x", "y")
     else:
         number = Curves(Constant(x.basis.domain), np.array([[spec.y or 0.0]]))
-        y = replace(x, basis=number.basis, cost=Cost(), curves=lambda: number)
+        y = replace(x, basis=number.basis, cost=Cost(), prepared=lambda: (number, Preparation()))
 
     def apply(curves: Curves) -> Curves:
         match operation:

@@ -9,11 +9,12 @@ from fda_engine.arrays import Array, Indices
 from fda_engine.basis import Grid
 from fda_engine.basis.base import check_covers
 from fda_engine.curves import Curves
-from fda_engine.errors import warn, within
+from fda_engine.errors import InputError, warn, within
 from fda_engine.norms import inner_products, norms
 from fda_methods.cost import FLOPS, Cost
-from fda_methods.method import JobSpec, Method, Work
+from fda_methods.method import JobSpec, Method, Pending, Work
 from fda_methods.schema import Matrix, Result, Vector
+from fda_methods.vocabulary.bands import Band, BootstrapOptions, Level
 from fda_methods.vocabulary.block import CurvesBlock, OpenBlock
 from fda_methods.vocabulary.coefficients import (
     CoefficientSet,
@@ -43,6 +44,10 @@ class DescribeSpec(CurvesBlock, JobSpec):
     """Also give ∫xᵢxⱼ, or ∫xᵢyⱼ with `y`."""
     covariance: bool | None = None
     """Whether to give the surfaces. By default, if they have at most 1,500 numbers to a side."""
+    bootstrap: BootstrapOptions | None = None
+    """Pointwise and simultaneous bands for the mean."""
+    level: Level | None = None
+    """An analytic pointwise band for the mean."""
 
 
 class Norms(Result):
@@ -59,6 +64,8 @@ class Group(Result):
 
 class DescribeResult(PerCurveResult):
     mean: CoefficientSet
+    band: Band | None = None
+    """For the mean."""
     standard_deviation: Pointwise | None = None
     """Absent for one curve, as are the surfaces."""
     covariance: SurfaceSet | None = None
@@ -78,6 +85,12 @@ def prepare(spec: DescribeSpec) -> Work[PerCurveResult]:
     if y is not None:
         x = x.narrowed_to(y)
         y = y.matched_to(x.roster)
+    if spec.bootstrap and spec.level is not None:
+        raise InputError(
+            "level alone asks for an analytic band. With a bootstrap, put it inside that.", "level"
+        )
+    if (spec.bootstrap or spec.level) and len(x.roster) < 2:
+        raise InputError("A band needs two or more curves.", "bootstrap" if spec.bootstrap else "level")
     with within("groups"):
         groups = None if spec.groups is None else levels(spec.groups, x.roster)
     return each_dimension(
@@ -99,7 +112,21 @@ def _prepare_one(
     if y is not None and spec.inner_products:
         check_covers(y.basis.domain, x.basis.domain, "the data's", "y")
 
-    def compute() -> DescribeResult:
+    def compute() -> DescribeResult | Pending[DescribeResult]:
+        curves, options = x.curves(), spec.bootstrap
+        t = grid_points(options.points if options else spec.grid, curves.domain)
+        if options is None:
+            return report(
+                Band.of(moments.mean_estimate(curves, t).band(spec.level), spec.level, t)
+                if spec.level
+                else None
+            )
+        plan = moments.bootstrap_mean(
+            curves, t, options.count, options.level, spec.seed or 0, wild=options.scheme == "wild"
+        )
+        return Pending(plan, lambda tally: report(Band.of(plan.conclude(tally)[0], options.level, t)))
+
+    def report(band: Band | None) -> DescribeResult:
         curves, others = x.curves(), None if y is None else y.curves()
         if count > 1 and not with_surfaces and spec.covariance is None:
             warn(
@@ -112,6 +139,7 @@ def _prepare_one(
             ids=roster.ids,
             generated_ids=roster.mark,
             mean=whole.mean,
+            band=band,
             standard_deviation=whole.standard_deviation,
             covariance=own[0],
             correlation=own[1],
@@ -131,6 +159,8 @@ def _prepare_one(
     cost += Cost.of_passes(
         count * max(x.basis.size, point_count), passes=10 if isinstance(x.basis, Grid) else 400, copies=4
     )
+    if spec.bootstrap:
+        cost += spec.bootstrap.cost(1, count * (2 * spec.bootstrap.points / FLOPS + 3e-8))
     if with_surfaces:
         cells = 2 * len(sources) * (side + 2) ** 2
         cost += Cost(count * cells / FLOPS, 3 * cells, cells, surfaces=2 * len(sources))

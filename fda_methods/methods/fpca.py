@@ -4,13 +4,12 @@ from typing import Annotated, Literal
 
 from pydantic import Field, field_validator
 
-from fda_engine.basis import Grid
 from fda_engine.decomposition import fpca
 from fda_engine.decomposition.principal import check_components
-from fda_methods.cost import FLOPS, Cost, node_count
+from fda_methods.cost import FLOPS, Cost, coordinates_cost
 from fda_methods.method import JobSpec, Method, Work
 from fda_methods.schema import Matrix, Vector
-from fda_methods.vocabulary.block import CurvesBlock, OpenBlock
+from fda_methods.vocabulary.block import CurvesBlock, OpenBlock, Preparation
 from fda_methods.vocabulary.coefficients import CoefficientSet, coefficient_set
 from fda_methods.vocabulary.preparation import Source
 from fda_methods.vocabulary.roster import PerCurveResult
@@ -39,6 +38,8 @@ class FpcaResult(PerCurveResult):
     total_variance: float
     explained: Vector
     """Each component's share of the total variance."""
+    preparation: Preparation
+    """How the curves were prepared, for `predict`."""
 
 
 def prepare(spec: FpcaSpec) -> Work[FpcaResult]:
@@ -47,7 +48,8 @@ def prepare(spec: FpcaSpec) -> Work[FpcaResult]:
     check_components(len(roster), size, spec.components)
 
     def compute() -> FpcaResult:
-        fit = fpca(source.curves(), spec.components)
+        curves, preparation = source.prepared()
+        fit = fpca(curves, spec.components)
         return FpcaResult(
             ids=roster.ids,
             generated_ids=roster.mark,
@@ -57,14 +59,14 @@ def prepare(spec: FpcaSpec) -> Work[FpcaResult]:
             variances=fit.variances,
             total_variance=fit.total_variance,
             explained=fit.explained,
+            preparation=preparation,
         )
 
     rank = min(len(roster), size)
     count = spec.components if isinstance(spec.components, int) else min(rank, 200)
-    cost = source.cost + Cost.of_functions(count + 2, size) + Cost.of_passes(len(roster) * size, 3, 3)
+    cost = source.cost + Cost.of_functions(count + 3, size) + Cost.of_passes(len(roster) * size, 3, 3)
     cost += Cost((len(roster) * size + 10 * rank**2) * rank / FLOPS, 4 * rank**2, len(roster) * (count + 4))
-    if not isinstance(source.basis, Grid):
-        cost += Cost.of_factoring(max(node_count(source.basis), source.basis.resolution), size)
+    cost += coordinates_cost(source.basis)
     return Work(compute, cost, source.basis.domain)
 
 

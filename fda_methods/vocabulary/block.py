@@ -38,12 +38,9 @@ class Condition(Spec):
         return replace(everyone, rows=np.array(rows))
 
 
-class CurvesBlock(Spec):
-    """A set of curves, and the steps that prepare them, in this order."""
+class Preparation(Spec):
+    """The steps that prepare curves, in this order."""
 
-    data: Data
-    select: Ids | Condition | None = None
-    """The ids to keep, in the order wanted; or a condition."""
     window: Annotated[list[Number], Field(min_length=2, max_length=2)] | None = None
     """[from, to]: keep this stretch of t."""
     at: GridSpec | None = None
@@ -62,6 +59,14 @@ class CurvesBlock(Spec):
         return window
 
 
+class CurvesBlock(Preparation):
+    """A set of curves, and how to prepare them."""
+
+    data: Data
+    select: Ids | Condition | None = None
+    """The ids to keep, in the order wanted; or a condition."""
+
+
 @dataclass(frozen=True)
 class OpenBlock:
     """A block whose data have been read. Its roster may still be narrowed or reordered."""
@@ -72,9 +77,10 @@ class OpenBlock:
     contents: Content | dict[str, Content]
 
     @classmethod
-    def of(cls, block: CurvesBlock, *field: str) -> Self:
+    def of(cls, block: CurvesBlock, *field: str, bare: bool = False) -> Self:
+        """If `bare`, the spec has the block's data at `field` itself."""
         with within(*field):
-            with within("data"):
+            with within() if bare else within("data"):
                 roster, contents = block.data.read()
             select = block.select
             return cls(

@@ -11,6 +11,7 @@ from fda_engine.basis import Basis, Grid
 from fda_engine.basis.base import check_inside
 from fda_engine.curves import Curves, Surface
 from fda_engine.errors import InputError, within
+from fda_engine.regression.historical import Window
 from fda_methods.documents import Document
 from fda_methods.schema import STORED, WHOLE, GappyMatrix, Ids, Matrix, Result, Spec, Vector
 from fda_methods.vocabulary.bases import BASIS_SPEC, BasisSpec, Setting, spell_out
@@ -61,6 +62,14 @@ class CurvesResult(PerCurveResult):
         return cls(ids=roster.ids, generated_ids=roster.mark, curves=coefficient_set(curves, roster))
 
 
+class SurfaceWindow(Result):
+    """A historical surface is 0 outside t − lag ≤ s ≤ t, which wraps if there is a period."""
+
+    start: float
+    lag: float | None = None
+    period: float | None = None
+
+
 class SurfaceSet(Result):
     """A function of s and t, as coefficients in the product of two bases."""
 
@@ -68,15 +77,21 @@ class SurfaceSet(Result):
     t_basis: BasisSpec
     coefficients: Matrix
     """As [s function][t function]."""
+    window: SurfaceWindow | None = None
     s: Vector | None = None
     t: Vector | None = None
     values: Matrix | None = None
     """As [s][t], at the points that `grid` asked for."""
 
     @classmethod
-    def of(cls, surface: Surface) -> Self:
+    def of(cls, surface: Surface, window: Window | None = None) -> Self:
         s_basis, t_basis = spell_out(surface.s_basis), spell_out(surface.t_basis)
-        return cls(s_basis=s_basis, t_basis=t_basis, coefficients=surface.coefficients)
+        return cls(
+            s_basis=s_basis,
+            t_basis=t_basis,
+            coefficients=surface.coefficients,
+            window=SurfaceWindow(**vars(window)) if window else None,
+        )
 
 
 class Pointwise(Result):
@@ -127,3 +142,7 @@ def sample_on_grid(document: Any, grid: GridSpec | None) -> None:
         else:
             (s_basis, each["s"]), (t_basis, each["t"]) = axis(each["s_basis"]), axis(each["t_basis"])
             each["values"] = Surface(s_basis, t_basis, each["coefficients"])(each["s"], each["t"])
+            if "window" in each:
+                each["values"] = np.where(
+                    Window(**each["window"]).holds(each["s"], each["t"]), each["values"], 0
+                )

@@ -6,8 +6,9 @@ from typing import Any
 
 from pydantic import create_model
 
+from fda_engine.resampling import Plans, Tally
 from fda_methods.cost import Cost
-from fda_methods.method import Work
+from fda_methods.method import Pending, Work
 from fda_methods.schema import Result
 from fda_methods.vocabulary.block import OpenBlock
 from fda_methods.vocabulary.roster import PerCurveResult
@@ -36,18 +37,31 @@ def each_dimension(
         return prepare(None)
     works = {name: prepare(name) for name in lead.dimensions}
 
-    def compute() -> PerCurveResult:
-        results = {name: work.compute() for name, work in works.items()}
-        first = next(iter(results.values()))
-        assert isinstance(first, PerCurveResult)
-        fields = {
-            field: value
-            if field in PerCurveResult.model_fields
-            else {"dimensions": {name: getattr(result, field) for name, result in results.items()}}
-            for field, value in vars(first).items()
-            if value is not None
-        }
-        return nested(type(first)).model_validate(fields)
+    def compute() -> PerCurveResult | Pending[PerCurveResult]:
+        outcomes = {name: work.compute() for name, work in works.items()}
+        joint = Plans([each.plan for each in outcomes.values() if isinstance(each, Pending)])
+
+        def finish(tally: Tally) -> PerCurveResult:
+            return _nest(
+                {
+                    name: each.finish(joint.part(tally, each.plan)) if isinstance(each, Pending) else each
+                    for name, each in outcomes.items()
+                }
+            )
+
+        return Pending(joint, finish) if joint.count else finish({})
 
     starts, ends = zip(*(work.domain for work in works.values()), strict=True)
     return Work(compute, sum((work.cost for work in works.values()), Cost()), (max(starts), min(ends)))
+
+
+def _nest(results: dict[str, PerCurveResult]) -> PerCurveResult:
+    first = next(iter(results.values()))
+    fields = {
+        field: value
+        if field in PerCurveResult.model_fields
+        else {"dimensions": {name: getattr(result, field) for name, result in results.items()}}
+        for field, value in vars(first).items()
+        if value is not None
+    }
+    return nested(type(first)).model_validate(fields)

@@ -24,9 +24,7 @@ class _Penalty(Spec):
     ) = 2
     """k for Dᵏ; "harmonic" for D³ + ω²D; or [w₀, …, wₖ₋₁] for Dᵏ + ΣwⱼDʲ."""
 
-    def _build(
-        self, rule: float | Literal["gcv", "cv"] | TargetDf, per_curve: bool = False
-    ) -> engine.Penalty:
+    def _build(self, rule: float | engine.Criterion | TargetDf, per_curve: bool = False) -> engine.Penalty:
         operator = tuple(self.operator) if isinstance(self.operator, list) else self.operator
         return engine.Penalty(
             operator, engine.TargetDf(rule.df) if isinstance(rule, TargetDf) else rule, per_curve
@@ -36,7 +34,7 @@ class _Penalty(Spec):
 class Penalty(_Penalty):
     """Adds λ∫(Lx)² to each curve's sum of squares."""
 
-    lambda_: Lambda | Literal["gcv", "cv"] | TargetDf = "gcv"
+    lambda_: Lambda | engine.Criterion | TargetDf = "gcv"
     """A number, a criterion to minimise, or a target."""
     per_curve: bool = False
     """Choose λ for each curve by itself."""
@@ -48,17 +46,17 @@ class Penalty(_Penalty):
 class EffectPenalty(_Penalty):
     """Adds λ∫(Lβ)² to the model's sum of squares."""
 
-    lambda_: Lambda | Literal["cv"] | TargetDf = "cv"
-    """A number, "cv" to leave whole curves out, or the effect's degrees of freedom."""
+    lambda_: Lambda | engine.Criterion | TargetDf | None = None
+    """By default "gcv" for a scalar response, and for curves "cv", which leaves whole curves out."""
 
-    def build(self) -> engine.Penalty:
-        return self._build(self.lambda_)
+    def build(self, default: engine.Criterion) -> engine.Penalty:
+        return self._build(default if self.lambda_ is None else self.lambda_)
 
 
 class LambdaSearch(Result):
     """The criterion against λ, summed over the curves."""
 
-    criterion: Literal["gcv", "cv"]
+    criterion: engine.Criterion
     lambda_: Vector
     values: Vector
 

@@ -5,10 +5,14 @@ from typing import Annotated, Self
 from pydantic import Field
 
 from fda_engine import resampling
-from fda_engine.arrays import Array
-from fda_engine.resampling.permutation import EXACT_COUNT, NULL_PROBABILITIES
+from fda_engine.arrays import Array, Indices
+from fda_engine.errors import InputError, within
+from fda_engine.resampling.permutation import NULL_PROBABILITIES
+from fda_engine.resampling.quantiles import EXACT_COUNT
 from fda_methods.cost import Cost
 from fda_methods.schema import WHOLE, Numbers, Result, Spec, Vector
+from fda_methods.vocabulary.roster import Roster
+from fda_methods.vocabulary.scalars import Labels, levels
 
 
 class PermutationOptions(Spec):
@@ -17,13 +21,24 @@ class PermutationOptions(Spec):
     alpha: Annotated[float, Field(gt=0, lt=1)] = 0.05
     points: Annotated[int, Field(ge=2, le=100_000), WHOLE] = 101
     """How many equally spaced points are tested. Raw samples are tested at their own."""
+    strata: Labels | None = None
+    """Permute only among observations with the same label."""
+
+    def strata_of(self, roster: Roster) -> Indices | None:
+        if self.strata is None:
+            return None
+        with within("permutation_test", "strata"):
+            names, codes = levels(self.strata, roster)
+            if len(names) == len(codes):
+                raise InputError("Each observation is alone in its stratum, so nothing can be permuted.")
+        return codes
 
     def cost(self, point_count: int, seconds_each: float) -> Cost:
         exact = self.count <= EXACT_COUNT
         return Cost(
             seconds=self.count * (seconds_each + 1e-8 * point_count),
             memory=((4 * self.alpha * self.count if exact else 8000) + 3000) * point_count,
-            result=7 * point_count,
+            result=7 * point_count + 400,
             replicates=self.count,
             tallies=(self.count if exact else 6000) * point_count,
         )
@@ -57,15 +72,20 @@ class PermutationTest(Result):
     quantile_error: float
     """A bound on the relative error of the quantiles: 0 up to 20,000 permutations."""
     null: NullDistribution
-    pointwise: PointwiseTest
-    significant_intervals: Annotated[Array, Numbers(2, shortest=0)]
+    pointwise: PointwiseTest | None = None
+    """For curves."""
+    significant_intervals: Annotated[Array, Numbers(2, shortest=0)] | None = None
     """[from, to] for each run of points whose adjusted p-value is at most alpha."""
     lambda_: dict[str, float] | None = None
-    """Each term's λ in the test. Where the model searches for λ, the test's is chosen blind to the pairing."""
+    """Each λ in the test, with ".s" after a surface's second. Searched ones are blind to the pairing."""
 
     @classmethod
     def of(
-        cls, test: resampling.PermutationTest, options: PermutationOptions, lambdas: dict[str, float]
+        cls,
+        test: resampling.PermutationTest,
+        options: PermutationOptions,
+        lambdas: dict[str, float] | None = None,
+        pointwise: bool = True,
     ) -> Self:
         return cls(
             statistic=test.statistic,
@@ -81,7 +101,9 @@ class PermutationTest(Result):
                 critical_value=test.pointwise_critical_value,
                 p_value=test.pointwise_p_value,
                 adjusted_p_value=test.adjusted_p_value,
-            ),
-            significant_intervals=test.significant_intervals,
-            lambda_=lambdas,
+            )
+            if pointwise
+            else None,
+            significant_intervals=test.significant_intervals if pointwise else None,
+            lambda_=lambdas or None,
         )

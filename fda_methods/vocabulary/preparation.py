@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 
@@ -17,9 +17,10 @@ from fda_engine.samples import Panel, Samples
 from fda_engine.smoothing import Smooth, smooth, smooth_automatically
 from fda_engine.smoothing.automatic import starting_basis
 from fda_methods.cost import Cost, smoothing_cost
-from fda_methods.vocabulary.bases import GridBasis, Setting
-from fda_methods.vocabulary.block import CurvesBlock, OpenBlock
+from fda_methods.vocabulary.bases import GridBasis, Setting, spell_out
+from fda_methods.vocabulary.block import CurvesBlock, OpenBlock, Preparation
 from fda_methods.vocabulary.observations import Content, Observations, Shared, Weights
+from fda_methods.vocabulary.penalties import Penalty as PenaltySpec
 from fda_methods.vocabulary.roster import Roster
 from fda_methods.vocabulary.transforms import transformed
 
@@ -31,7 +32,11 @@ class Source:
     roster: Roster
     basis: Basis
     cost: Cost
-    curves: Callable[[], Curves]
+    prepared: Callable[[], tuple[Curves, Preparation]]
+    """The curves, and the steps that would prepare others just so: what was searched is filled in."""
+
+    def curves(self) -> Curves:
+        return self.prepared()[0]
 
     @classmethod
     def of(cls, opened: OpenBlock) -> "Source":
@@ -50,9 +55,14 @@ class Source:
                 basis, cost, curves = _from_samples(block, Sampling.of(block, content))
             basis.check_derivative(block.derivative, "derivative")
 
-        def compute() -> Curves:
+        @cache
+        def compute() -> tuple[Curves, Preparation]:
             with within(*opened.field, ids=roster.ids):
-                return curves().derivative(block.derivative)
+                found = curves()
+                fit = found if isinstance(found, Smooth) else None
+                return (found.curves if isinstance(found, Smooth) else found).derivative(
+                    block.derivative
+                ), _settled(block, fit)
 
         return cls(roster, basis, cost, compute)
 
@@ -136,11 +146,25 @@ class Smoother:
         return cls(basis, smoothing_cost(outline, basis, penalty), fit)
 
 
+def _settled(block: CurvesBlock, fit: Smooth | None) -> Preparation:
+    steps = {name: getattr(block, name) for name in Preparation.model_fields}
+    if fit is not None:
+        steps["basis"] = spell_out(fit.curves.basis)
+        penalty = block.penalty or (None if block.basis else PenaltySpec(operator=block.derivative + 2))
+        fixed = (
+            penalty
+            and not penalty.per_curve
+            and penalty.model_copy(update={"lambda_": float(fit.lambdas[0])})
+        )
+        steps["penalty"] = fixed or penalty
+    return Preparation.model_construct(**steps)
+
+
 def _windowed(block: CurvesBlock, curves: Curves) -> Curves:
     return restrict(curves, (block.window[0], block.window[1])) if block.window else curves
 
 
-def _from_functions(block: CurvesBlock, curves: Curves) -> tuple[Basis, Cost, Callable[[], Curves]]:
+def _from_functions(block: CurvesBlock, curves: Curves) -> tuple[Basis, Cost, Callable[[], Curves | Smooth]]:
     basis, transform, derivative = curves.basis, block.transform, block.derivative
     if transform is None:
         return basis, Cost.of_passes(curves.coefficients.size, 2, 2), lambda: curves
@@ -154,7 +178,9 @@ def _from_functions(block: CurvesBlock, curves: Curves) -> tuple[Basis, Cost, Ca
     )
 
 
-def _from_samples(block: CurvesBlock, sampling: Sampling) -> tuple[Basis, Cost, Callable[[], Curves]]:
+def _from_samples(
+    block: CurvesBlock, sampling: Sampling
+) -> tuple[Basis, Cost, Callable[[], Curves | Smooth]]:
     outline, basis = sampling.outline, block.basis
     if isinstance(basis, GridBasis):
         as_given = basis.domain is None and (basis.t is None or np.array_equal(basis.t, outline.points))
@@ -162,7 +188,7 @@ def _from_samples(block: CurvesBlock, sampling: Sampling) -> tuple[Basis, Cost, 
         as_given = basis is None and not block.derivative
     as_given &= block.penalty is None
 
-    def curves() -> Curves:
+    def curves() -> Curves | Smooth:
         samples = sampling.take()[0]
         if as_given and (raw := samples.as_grid()) is not None:
             return raw
@@ -171,7 +197,7 @@ def _from_samples(block: CurvesBlock, sampling: Sampling) -> tuple[Basis, Cost, 
                 "The curves have gaps, repeated t or their own points, so they were smoothed with "
                 "cubic B-splines and lambda by GCV. Give a basis or a penalty to choose otherwise."
             )
-        return Smoother.of(block, sampling).fit(samples).curves
+        return Smoother.of(block, sampling).fit(samples)
 
     if as_given and (raw := outline.as_grid()) is not None:
         return raw.basis, Cost.of_passes(outline.value_count, 2, 2), curves

@@ -122,7 +122,17 @@ def label_text(cell: Label | None) -> str | None:
     return None if cell is None else str(cell)
 
 
+def roster_of(given: Scalars | Labels) -> Roster:
+    return _read(given)[0]
+
+
 def _matched(given: Rows | Labels, roster: Roster) -> Array | list[Label | None]:
+    own, cells = _read(given)
+    picked = roster.match(own).rows
+    return [cells[row] for row in picked] if isinstance(cells, list) else cells[picked]
+
+
+def _read(given: Rows | Labels) -> tuple[Roster, Cells | list[Label | None]]:
     cells: Cells | list[Label | None]
     if isinstance(given, np.ndarray | list):
         own, cells = Roster.of(None, len(given)), given
@@ -133,8 +143,7 @@ def _matched(given: Rows | Labels, roster: Roster) -> Array | list[Label | None]
     else:
         assert not isinstance(given, DatasetColumns)
         own, cells = Roster.of(given.ids, len(given.values), given.generated_ids), given.values
-    picked = roster.match(own).rows
-    return [cells[row] for row in picked] if isinstance(cells, list) else cells[picked]
+    return own, cells
 
 
 def _from_job(given: JobScalars) -> tuple[Roster, Cells]:

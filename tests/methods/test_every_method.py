@@ -33,6 +33,8 @@ def specs(rows=slice(None), points=slice(None), origin=0.0, unit=1.0, scale=1.0)
 
     smoothed = {"data": data(X), "penalty": {}, "grid": 9}
     landmarks = {"values": origin + unit * PEAKS, "ids": IDS.tolist()}
+    peaks = {"values": scale * PEAKS[rows], "ids": IDS[rows].tolist()}
+    late = {"values": (PEAKS > 0.5).tolist(), "ids": IDS.tolist()}
     term = {"type": "concurrent", "covariate": {"data": data(X, slice(None))}}
     return {
         "smooth": (
@@ -57,6 +59,40 @@ def specs(rows=slice(None), points=slice(None), origin=0.0, unit=1.0, scale=1.0)
             {"method": "register", **smoothed, "warping": "landmark", "landmarks": landmarks},
             "curves.values",
         ),
+        "fpls": ({"method": "fpls", **smoothed, "response": peaks, "components": 2}, "scores"),
+        "t_test": (
+            {"method": "t_test", **smoothed, "groups": late, "permutation_test": {"count": 9}},
+            "means.values",
+        ),
+        "anova": (
+            {
+                "method": "anova",
+                **smoothed,
+                "groups": late,
+                "contrasts": True,
+                "permutation_test": {"count": 9},
+            },
+            "means.values",
+        ),
+        "regression of a number": (
+            {
+                "method": "regression",
+                "response": {"scalars": peaks},
+                "terms": {"x": {**term, "type": "integral"}},
+                "grid": 9,
+            },
+            "fitted",
+        ),
+        "regression on a surface": (
+            {
+                "method": "regression",
+                "response": {"data": data(Y)},
+                "terms": {"x": {**term, "type": "integral"}},
+                "level": 0.9,
+                "grid": 9,
+            },
+            "band.upper",
+        ),
         "regression": (
             {"method": "regression", "response": {"data": data(Y)}, "terms": {"x": term}, "grid": 9},
             "fitted.values",
@@ -67,12 +103,13 @@ def specs(rows=slice(None), points=slice(None), origin=0.0, unit=1.0, scale=1.0)
 def per_curve(name, **changes):
     spec, path = specs(**changes)[name]
     found = result(spec)
-    numbers = np.array(pick(found, path))[np.argsort(found["ids"])]
+    numbers = np.array(pick(found, path))
+    numbers = numbers[np.argsort(found["ids"])] if len(numbers) == len(IDS) else numbers
     return numbers / np.abs(numbers).max(), np.abs(numbers).max()
 
 
 def test_every_method_has_a_case_here():
-    assert set(CATALOGUE) - {"simulate"} <= set(specs())  # that one takes no curves
+    assert set(CATALOGUE) - {"simulate", "predict"} <= set(specs())  # neither is fitted to curves
 
 
 @pytest.mark.parametrize("name", specs())
@@ -91,7 +128,7 @@ def test_every_method_has_a_case_here():
 def test_orders_and_units_do_not_matter(name, changes):
     (expected, size), (found, changed_size) = per_curve(name), per_curve(name, **changes)
     assert_allclose(found, expected, atol=3e-5)
-    unit = changes.get("unit", 1) ** 0.5 if name == "fpca" else 1
+    unit = changes.get("unit", 1) ** 0.5 if name in ("fpca", "fpls") else 1
     assert_allclose(changed_size, size * changes.get("scale", 1) * unit, rtol=3e-5)
 
 
@@ -106,7 +143,9 @@ def test_the_resolved_spec_gives_the_same_result_in_the_declared_form(method):
 def coefficient_sets(node):
     if isinstance(node, dict):
         yield from (
-            [node] if "basis" in node else (s for child in node.values() for s in coefficient_sets(child))
+            [node]
+            if {"basis", "coefficients"} <= set(node)
+            else (s for child in node.values() for s in coefficient_sets(child))
         )
 
 

@@ -13,7 +13,7 @@ from tests.methods.support import result
 class Specs:
     def __init__(self, seed):
         self.rng = np.random.default_rng(seed)
-        self.count, self.length = self.pick(1, 2, 3, 6, 15), self.pick(1e-6, 1, 365, 1e9)
+        self.count, self.length = self.pick(1, 2, 3, 6, 15, 15), self.pick(1e-6, 1, 365, 1e9)
         self.start = self.pick(0, -1, 1000) * self.length
         self.domain = [self.start, self.start + self.length]
 
@@ -89,23 +89,82 @@ class Specs:
         )
         return {"data": self.data(), **self.some(basis=self.basis, penalty=penalty), **extra}
 
+    def numbers(self):
+        return self.rng.normal(size=self.count).round(self.pick(0, 3))
+
+    def regression(self):
+        scalar, plain = self.pick(False, True), self.pick(False, True, True)
+
+        def block():
+            t, values = self.curve(12, self.pick(0, 5))
+            return {"data": {"t": t, "values": values}} if plain else self.block()
+
+        def effect(prefix=""):
+            chosen = {} if plain else self.some(basis=self.basis, penalty=self.penalty)
+            return {prefix + name: value for name, value in chosen.items()}
+
+        def term():
+            own = self.pick({"covariate": block()}, {"covariate": block()}, {"autoregressive": True})
+            over_t = {} if scalar else effect()
+            return self.pick(
+                {"type": "scalar", "covariate": self.numbers(), **over_t},
+                {"type": "factor", "covariate": self.rng.integers(2, size=self.count), **over_t},
+                {"type": "integral", **own, **over_t, **effect("" if scalar else "s_")},
+                {"type": "integral", **own, **over_t, "estimator": self.pick("fpca", "fpls")},
+                *(
+                    []
+                    if scalar
+                    else [
+                        {"type": "concurrent", **own, **over_t},
+                        {
+                            "type": "historical",
+                            **own,
+                            **over_t,
+                            "lag": self.length / 3,
+                            "stationary": self.pick(False, True),
+                        },
+                    ]
+                ),
+            )
+
+        family = self.pick("gaussian", "gaussian", "binomial", "poisson") if scalar else "gaussian"
+        values = self.numbers() if family == "gaussian" else self.rng.integers(2, size=self.count)
+        options = self.some(
+            intercept=lambda: self.pick(False, {} if scalar else effect()),
+            weights=lambda: self.rng.uniform(0.1, 9, self.count),
+            permutation_test=lambda: {"count": self.pick(1, 50), "points": 5, **self.some(term=lambda: "a")},
+            cross_validation=lambda: self.pick(False, True),
+        )
+        bands = self.pick(
+            {},
+            {"level": 0.9},
+            {"bootstrap": {"count": 3, "points": 4, "scheme": self.pick("pairs", "wild", "residual")}},
+        )
+        terms = {"a": term()} | self.some(b=term)
+        return {
+            "response": {"scalars": values} if scalar else block(),
+            "terms": terms,
+            "family": family,
+            **options,
+            **bands,
+        }
+
     def spec(self, method):
         if method == "regression":
-            effect = lambda: self.some(basis=self.basis, penalty=self.penalty)  # noqa: E731
-            terms = self.some(
-                x=lambda: {"type": "concurrent", "covariate": self.block(), **effect()},
-                z=lambda: {
-                    "type": "scalar",
-                    "covariate": self.rng.normal(size=self.count).round(self.pick(0, 3)),
-                    **effect(),
-                },
-            )
-            options = self.some(
-                intercept=lambda: self.pick(False, effect()),
-                weights=lambda: self.rng.uniform(0.1, 9, self.count),
-                permutation_test=lambda: {"count": self.pick(1, 50, 20_001), "points": 5},
-            )
-            return {"response": self.block(), "terms": terms, **options}
+            return self.regression()
+        if method == "predict":
+            fitted = self.regression()
+            covariates = {
+                name: term["covariate"] for name, term in fitted["terms"].items() if "covariate" in term
+            }
+            bare = {
+                name: each["data"] if isinstance(each, dict) else each for name, each in covariates.items()
+            }
+            return {
+                "model": result({"method": "regression", **fitted}),
+                "covariates": bare,
+                "steps": self.pick(1, 1, 1, 2),
+            }
         if method == "combine":
             operation = self.pick(
                 "add", "subtract", "multiply", "divide", "power", "concatenate", "center", "integrate"
@@ -131,6 +190,16 @@ class Specs:
                 inner_products=lambda: True,
                 groups=lambda: self.rng.integers(2, size=self.count),
             ),
+            "fpls": {"response": self.numbers(), "components": self.pick(1, "cv")},
+            "t_test": {
+                "groups": np.arange(self.count) % 2,
+                "permutation_test": {"count": self.pick(9, 20_001), "points": 3},
+            },
+            "anova": {
+                "groups": np.arange(self.count) % 3,
+                "contrasts": self.pick(False, True),
+                "permutation_test": {"count": 9},
+            },
             "fpca": {"components": self.pick(1, 2, 0.5, 1.0)},
             "register": self.pick({"warping": "shift"}, {"warping": "landmark", "landmarks": marks}),
         }
@@ -138,7 +207,6 @@ class Specs:
 
 
 @pytest.mark.parametrize("method", CATALOGUE)
-@pytest.mark.timeout(0)
 def test_awkward_specs(method):
     count, succeeded, refusals = int(os.environ.get("RANDOM_SPECS", 200)), 0, []
     for seed in range(count):

@@ -17,11 +17,12 @@ FINISHED = [
     "register_shift_*",
     "register_landmark_*",
     "register_refuses_*",
-    "regression_concurrent_*",
-    "regression_refuses_missing_id",
-    "regression_refuses_other_domain",
+    "regression_*",
+    "fpls_*",
+    "t_test_*",
+    "anova_*",
 ]
-NOT_YET = ["smooth_*creasing_*", "smooth_positive_*", "regression_concurrent_bootstrap"]
+NOT_YET = ["smooth_*creasing_*", "smooth_positive_*"]
 
 CASES = [
     path

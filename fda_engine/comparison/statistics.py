@@ -1,0 +1,64 @@
+"""Pointwise statistics under a relabelling of the curves. Sums within groups are matrix products."""
+
+import numpy as np
+from scipy import linalg
+
+from fda_engine.arrays import Array, Indices, ratio
+from fda_engine.curves import Curves
+
+
+def group_means(curves: Curves, groups: Indices) -> Curves:
+    members = groups == np.arange(groups.max() + 1)[:, None]
+    return Curves(curves.basis, members / members.sum(axis=1, keepdims=True) @ curves.coefficients)
+
+
+def _standardized(values: Array) -> Array:
+    """Centred, with a unit sum of squares at each point; 0 where the curves differ only by rounding."""
+    centered = values - values.mean(axis=0)
+    sizes = np.linalg.norm(centered, axis=0)
+    return ratio(centered, np.where(sizes > 1e-13 * np.sqrt(len(values)) * np.abs(values).max(), sizes, 0))
+
+
+class OneWayF:
+    """F(t) = (between / (k − 1)) / (within / (n − k)), where between is the sum of k − 1 squared contrasts."""
+
+    def __init__(self, values: Array, groups: Indices) -> None:
+        sizes = np.bincount(groups)
+        self._contrasts = (linalg.null_space(np.sqrt(sizes)[None]).T / np.sqrt(sizes))[:, groups]
+        self._values, self._scale = _standardized(values), (len(groups) - len(sizes)) / (len(sizes) - 1)
+
+    def __call__(self, permutations: Indices) -> Array:
+        between = np.zeros((len(permutations), self._values.shape[1]))
+        for contrast in self._contrasts:
+            sums = contrast[permutations] @ self._values
+            between += np.square(sums, out=sums)
+        within = np.maximum(1 - between, 1e-12)  # groups that are each constant tie at a finite F
+        between[between < 1e-26] = 0
+        between *= self._scale
+        return np.divide(between, within, out=between)
+
+
+class WelchT:
+    """|x̄₁ − x̄₂| / √(s₁²/n₁ + s₂²/n₂), with the first group marked 0."""
+
+    def __init__(self, values: Array, groups: Indices) -> None:
+        first, second = np.bincount(groups)
+        self._members, self._values = (groups == 0).astype(float), _standardized(values)
+        weights = 1 / (first * (first - 1)), 1 / (second * (second - 1))
+        self._squares, self._base = (weights[0] - weights[1]) * self._values**2, weights[1]
+        self._gap, self._excess = 1 / first + 1 / second, weights[0] / first + weights[1] / second
+
+    def __call__(self, permutations: Indices) -> Array:
+        members = self._members[permutations]
+        sums = np.abs(members @ self._values)
+        sums[sums < 1e-13] = 0
+        variances = members @ self._squares + self._base - self._excess * sums**2
+        statistic: Array = self._gap * sums / np.sqrt(np.maximum(variances, 1e-12 * self._base))
+        return statistic
+
+
+def holm(p_values: Array) -> Array:
+    """P-values that hold for all the tests at once (Holm 1979, Scandinavian Journal of Statistics 6)."""
+    order, adjusted = np.argsort(p_values), np.empty(len(p_values))
+    adjusted[order] = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1))
+    return np.minimum(adjusted, 1)

@@ -1,0 +1,48 @@
+"""Coordinates along one argument of an effect, in which its penalty is diagonal."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from fda_engine.arrays import Array
+from fda_engine.basis import Basis, Fourier
+from fda_engine.basis.penalty import Penalty, penalty_root, standard_form
+from fda_engine.basis.quadrature import Rule, rule_for
+from fda_engine.errors import InputError
+from fda_engine.smoothing.spectrum import diagonalize
+
+
+@dataclass(frozen=True)
+class Axis:
+    """Coefficients are `transform` @ b, the functions are orthonormal, and ∫(Lβ)² = Σ roughness·b².
+
+    With both arguments of a surface in this form, its penalty is diagonal too.
+    """
+
+    transform: Array
+    roughness: Array
+
+    @classmethod
+    def unpenalized(cls, transform: Array) -> Self:
+        return cls(transform, np.zeros(transform.shape[1]))
+
+    @classmethod
+    def of(cls, basis: Basis, penalty: Penalty, rule: Rule | None = None) -> Self:
+        """Orthonormal under `rule`, or else over the basis's own domain."""
+        if is_harmonic(basis) and rule is None:
+            if penalty.lambda_ == 0:
+                return cls.unpenalized(np.eye(basis.size))
+            return cls(np.eye(basis.size), (penalty_root(basis, penalty.operator) ** 2).sum(axis=0))
+        rule = rule or rule_for(basis.domain, [basis])
+        design = np.sqrt(rule.weights)[:, None] * basis.design(rule.nodes)
+        if (found := diagonalize(design, basis, standard_form(basis, penalty))) is None:
+            raise InputError(
+                "The functions of this basis are all but dependent. Use fewer, or add a penalty.", "basis"
+            )
+        return cls(found.directions.T, found.roughness)
+
+
+def is_harmonic(basis: Basis) -> bool:
+    """A Fourier basis over one period is orthonormal already, and every operator is diagonal in it."""
+    return isinstance(basis, Fourier) and basis.period == basis.length

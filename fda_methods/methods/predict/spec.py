@@ -1,0 +1,112 @@
+"""What `predict` is asked, and what it reports."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field, field_validator
+
+from fda_engine.errors import InputError
+from fda_engine.regression.families import Family
+from fda_methods.inputs import JobReference
+from fda_methods.method import JobSpec
+from fda_methods.methods.regression.result import ModelUncertainty, TermModel
+from fda_methods.schema import WHOLE, Matrix, Model, Vector
+from fda_methods.vocabulary.bands import Band, Level
+from fda_methods.vocabulary.bases import BasisSpec
+from fda_methods.vocabulary.block import CurvesBlock, OpenBlock, Preparation
+from fda_methods.vocabulary.coefficients import CoefficientSet
+from fda_methods.vocabulary.data import Data
+from fda_methods.vocabulary.roster import PerCurveResult
+from fda_methods.vocabulary.scalars import Labels, Scalars
+
+
+class ModelReference(JobReference):
+    field: Literal[""] = ""
+
+
+class FittedBasis(Model):
+    basis: BasisSpec
+
+
+class RegressionModel(Model):
+    """A result of `regression`, or just its `terms`. Other fields are ignored."""
+
+    terms: Annotated[dict[str, TermModel], Field(min_length=1, max_length=101)]
+    family: Family = "gaussian"
+    fitted: FittedBasis | None = None
+    """Predicted curves are projected on its basis."""
+    uncertainty: ModelUncertainty | None = None
+    last_response: CoefficientSet | float | None = None
+
+    @field_validator("fitted", mode="before", json_schema_input_type=FittedBasis | list[float] | None)
+    @classmethod
+    def _only_curves(cls, value: object) -> object:
+        return value if isinstance(value, dict) else None
+
+
+class FplsModel(Model):
+    """A result of `fpls`. Other fields are ignored."""
+
+    effect: CoefficientSet
+    intercept: float
+    preparation: Preparation | None = None
+
+    def as_regression(self) -> RegressionModel:
+        terms = {
+            "intercept": TermModel(effect=self.intercept),
+            "data": TermModel(effect=self.effect, type="integral", preparation=self.preparation),
+        }
+        return RegressionModel(terms=terms)
+
+
+class FpcaModel(Model):
+    """A result of `fpca`. Other fields are ignored."""
+
+    mean: CoefficientSet
+    components: CoefficientSet
+    preparation: Preparation | None = None
+
+
+StatedModel = RegressionModel | FplsModel | FpcaModel
+
+
+class PredictSpec(JobSpec):
+    """Apply a model to new data, prepared as its training data were."""
+
+    method: Literal["predict"]
+    model: ModelReference | StatedModel
+    """{"job": id}, or a result pasted back or written by hand."""
+    data: Data | CurvesBlock | None = None
+    """The new curves, if the model takes one set of them."""
+    covariates: Annotated[dict[str, CurvesBlock | Data | Scalars | Labels], Field(max_length=100)] = {}  # noqa: RUF012
+    """By term. Steps that a block names replace the model's."""
+    level: Level | None = None
+    """Of the bands, which are given where the model allows them; by default 0.95."""
+    steps: Annotated[int, Field(ge=1, le=10_000), WHOLE] = 1
+    """For an autoregressive model: feed predictions back in, to forecast this far."""
+
+
+class PredictResult(PerCurveResult):
+    predictions: CoefficientSet | Vector | None = None
+    """From `regression` and `fpls`, on the response's scale."""
+    band: Band | None = None
+    """For the mean response."""
+    prediction_band: Band | None = None
+    """For a new observation of weight 1."""
+    scores: Matrix | None = None
+    """From `fpca`."""
+    curves: CoefficientSet | None = None
+    """From `fpca`: the curves rebuilt from their scores."""
+
+
+def open_new(given: object, preparation: Preparation | None, *field: str) -> OpenBlock:
+    """New curves, with the model's steps wherever they name none of their own."""
+    if not isinstance(given, CurvesBlock | Data):
+        raise InputError("This needs curves: a curves block, or its data.", *field)
+    block = given if isinstance(given, CurvesBlock) else CurvesBlock(data=given)
+    own = {name for name, value in vars(block).items() if value is not None} - (
+        set() if block.derivative else {"derivative"}
+    )
+    if own & {"basis", "penalty"}:
+        own |= {"basis", "penalty"}
+    steps = {name: value for name, value in vars(preparation or Preparation()).items() if name not in own}
+    return OpenBlock.of(block.model_copy(update=steps), *field, bare=block is not given)
