@@ -215,6 +215,8 @@ def test_scalar_columns_stand_beside_the_curve():
         ("b,a,Time (s)\n9,1,0\n3,4,1\n", "columns", ["b", "a"]),
         ("who,when,score\na,1,5.5\na,2,3.1\nb,1,4.2\nb,2,6.7\n", "long", ["a", "b"]),
         ("year,age,rate\n1901,0,5\n1901,1,3\n1902,0,4\n1902,1,6\n", "long", ["1901", "1902"]),
+        ("child,X0.5,X1.5\na,37,36\nb,47,46\n", "rows", ["a", "b"]),
+        ("child,x1,x2\na,37,36\nb,47,46\n", "table", ["a", "b"]),
         ('{"t": [0, 1], "values": [[1, null]], "ids": ["only"]}', "rows", ["only"]),
     ],
 )
@@ -241,6 +243,13 @@ def test_a_table_that_looks_like_curves_still_serves_as_a_table():
         ("id,day,hour,y\na,1,0,5\na,2,1,3\nb,1,1,2\nb,2,0,4\n", "?t=", {"t": "day"}),
         ("id,t,joint,y\na,1,hip,5\na,1,knee,3\na,2,hip,2\na,2,knee,4\n", "'joint'", {"layout": "long"}),
         ("id,a1,a2,a3,a4,b1,b2,b3\nx,1,2,3,4,5,6,7\n", "?value=", {"value": "a"}),
+        (
+            "date,X144,X340,X523,X550\n2024-01-13,5,3,4,1\n2024-01-14,6,1,9,2\n",
+            "?layout=",
+            {"layout": "columns"},
+        ),
+        ("age,day_1,day_2,day_3\n31,5,3,4\n45,6,1,9\n28,1,1,2\n", "?layout=", {"layout": "rows"}),
+        ("fat,850,852,854\n2.5,5,3,4\n7.1,6,1,9\n8.4,1,1,2\n", "?layout=", {"layout": "rows"}),
         (workbook(LONG, LONG), "?sheet=", {"sheet": "Sheet1"}),
     ],
     ids=lambda value: value if isinstance(value, str) and "\n" not in value else "",

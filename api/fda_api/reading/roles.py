@@ -209,7 +209,7 @@ class Roles:
         options, series = self.options, self.series[0] if self.series else None
         if options.layout:
             return options.layout
-        spelled_t = series is not None and (series.bare or _holds_t(series))
+        spelled_t = series is not None and series.could_be_t
         if (
             (not spelled_t or options.t)
             and (options.id is None or options.t or self._repeats_id())
@@ -243,29 +243,24 @@ class Roles:
     def _rows_or_columns(self, series: Series, axis: Column) -> Layout:
         """Both the header and the first column could be t."""
         word = t_word(axis.name) or ("date" if axis.holds_times else None)
-        header = None if series.dated else np.array(series.labels, dtype=float)
-        like_ids = header is not None and bool((header == header.round()).all())
-        if not series.bare and not _holds_t(series):
-            if word or not axis.whole or names_ids(series.prefix) or axis in self._t_named:
+        header = np.array([] if series.dated else series.labels, dtype=float)
+        whole_header = len(header) > 0 and bool((header == header.round()).all())
+        may_be_ids = whole_header and series.plain
+        if not series.could_be_t:
+            if not axis.whole or names_ids(series.prefix) or axis in self._t_named:
                 return "columns"
         elif word and word not in CALENDAR:
-            if like_ids or header is None or not counts_rows(axis):
+            # Out of order, it may be each curve's age or survival time.
+            if (whole_header or series.dated) and (axis.holds_times or _monotone(axis.numbers)):
                 return "columns"
         elif axis.whole or axis.holds_times:
-            # A year of ages, or a day of hours.
-            hours = word in ("date", "day") and header is not None and len(header) == 24 and axis.holds_times
-            ages = word == "year" and header is not None and header[0] == 0 and len(header) > 20
-            numbered = axis in self.indexes and counts_rows(axis)
-            if (
-                hours
-                or ages
-                or numbered
-                or not series.bare
-                or not like_ids
-                or not (word or evenly_spaced(axis.numbers))
-            ):
+            hours_of_days = word in ("date", "day") and axis.holds_times and len(header) == 24
+            ages_in_years = word == "year" and len(header) > 20 and header[0] == 0
+            row_numbers = axis in self.indexes and counts_rows(axis)
+            like_t = word or evenly_spaced(axis.numbers)
+            if hours_of_days or ages_in_years or row_numbers or not (may_be_ids and like_t):
                 return "rows"
-        elif like_ids and series.bare:
+        elif may_be_ids and (is_unnamed(axis.name) or axis in self._t_named or evenly_spaced(axis.numbers)):
             return "columns"
         raise ambiguous(
             f"t may run along the header or down the column {axis.name!r}. "
@@ -296,11 +291,3 @@ class Roles:
             names = listing([each.stem for each in (*alike, *rivals)])
             raise ambiguous(f"The header has several runs of t: {names}. Choose with ?value=.")
         return alike
-
-
-def _holds_t(series: Series) -> bool:
-    return (
-        bool(series.suffix)
-        or t_word(series.prefix) is not None
-        or (series.prefix == "x" and len(series.columns) > 3)
-    )

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fda_api.reading.names import t_word
 from fda_api.reading.options import ReadOptions
 from fda_api.reading.table import Column
 from fda_api.reading.times import MONTH, is_time, read_times
@@ -41,6 +42,16 @@ class Series:
     @property
     def dated(self) -> bool:
         return self.prefix in (_DATES, _MONTHS)
+
+    @property
+    def plain(self) -> bool:
+        """Bare, or as R writes bare numbers: X850. A mere x1, x2, x3 are more likely variables."""
+        return self.bare or (self.stem == "x" and self.labels != ["1", "2", "3"][: len(self.labels)])
+
+    @property
+    def could_be_t(self) -> bool:
+        """As 850, 850 nm and day_1 could, and boy1 could not."""
+        return self.plain or bool(self.suffix) or t_word(self.prefix) is not None
 
     def t(self, options: ReadOptions) -> tuple[Array, Document | None]:
         return (
