@@ -217,6 +217,8 @@ def test_scalar_columns_stand_beside_the_curve():
         ("year,age,rate\n1901,0,5\n1901,1,3\n1902,0,4\n1902,1,6\n", "long", ["1901", "1902"]),
         ("child,X0.5,X1.5\na,37,36\nb,47,46\n", "rows", ["a", "b"]),
         ("child,x1,x2\na,37,36\nb,47,46\n", "table", ["a", "b"]),
+        (",name,altitude\ns01,Vigo,58\ns02,Lugo,98\n", "table", ["s01", "s02"]),
+        (",phoneme,split\n105,sh,train\n230,sh,train\n", "table", ["105", "230"]),
         ('{"t": [0, 1], "values": [[1, null]], "ids": ["only"]}', "rows", ["only"]),
     ],
 )

@@ -93,32 +93,18 @@ class Roles:
 
     def row_ids(self) -> Column | None:
         """The column that names each row of the layouts "rows" and "table"."""
-        named = sorted(
-            (each for each in self._beside if names_ids(each.name)),
-            key=lambda each: each.name.casefold() != "id",
-        )
-        first = [
-            each
-            for each in self._beside[:1]
-            if each is self.columns[0] and (each.whole or not each.mostly_numbers)
-        ]
-        if len(self.columns) == 1:
-            first = []
-        others = [each for each in self._beside if not each.mostly_numbers and len(self.columns) > 1]
-        indexes = [each for each in self.indexes if not counts_rows(each)]
+        named = [each for each in self._beside if names_ids(each.name)]
+        if exact := self._chosen("id") or next(
+            (each for each in named if each.name.casefold() == "id"), None
+        ):
+            return exact
+        texts = [each for each in self._beside if not each.mostly_numbers and len(self.columns) > 1]
+        row_names = [each for each in texts[:1] if is_unnamed(each.name)]
         # A whole number in the first column names the row only beside curves; in a table it is more likely data.
-        candidates = [
-            *named,
-            *(each for each in first if self.series or not each.mostly_numbers),
-            *others,
-            *indexes,
-        ]
-        distinct = (
-            each
-            for each in candidates
-            if not each.repeats or (each in named[:1] and each.name.casefold() == "id")
-        )
-        return self._chosen("id") or next(distinct, named[0] if named and self.series else None)
+        first = [each for each in self.columns[:1] if self.series and each in self._beside and each.whole]
+        indexes = [each for each in self.indexes if not counts_rows(each)]
+        distinct = (each for each in (*row_names, *named, *first, *texts, *indexes) if not each.repeats)
+        return next(distinct, named[0] if named and self.series else None)
 
     def axis(self) -> Column | None:
         """The column that would be t in the layout "columns"."""
@@ -225,7 +211,8 @@ class Roles:
             for each in self._beside
             if not each.repeats
         )
-        axis = None if named_rows or len(self.table.columns) < 2 else self.axis()
+        has_curves = len(self.table.columns) > 1 and any(each.mostly_numbers for each in self.columns)
+        axis = self.axis() if has_curves and not named_rows else None
         if axis is None or len(axis.numbers) < 2:
             return "rows" if by_rows else "table"
         if series is not None and by_rows and len(series.columns) >= len(self._beside) - 1:
