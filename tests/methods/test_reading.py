@@ -157,6 +157,14 @@ def test_dates_report_their_origin_and_unit():
     assert curves(csv(frame), origin="2024-02-26", unit="hours")[2] == [24, 48, 72, 96]
 
 
+@pytest.mark.parametrize(
+    "index", [pd.Index([0.5, 1, 4]), pd.RangeIndex(0, 3, name="t"), pd.RangeIndex(10, 40, 10)]
+)
+def test_the_index_in_a_parquet_file_gives_t(index):
+    frame = pd.DataFrame({"a": [5, 3, 4], "b": [6, 1, 9]}, index)
+    assert curves(frame.to_parquet()) == ("columns", ["a", "b"], index.tolist(), [[5, 3, 4], [6, 1, 9]])
+
+
 def test_a_shuffled_long_file_has_dimensions_and_scalars(rng):
     frame = pd.DataFrame(
         [

@@ -87,10 +87,21 @@ def from_parquet(content: bytes, options: ReadOptions, most_bytes: int) -> Table
         check_length(
             sum(about.row_group(group).total_byte_size for group in range(about.num_row_groups)), most_bytes
         )
-        table = file.read(use_threads=False)
-    except (pa.ArrowException, OSError):
+        table = _index_first(file.read(use_threads=False))
+    except (pa.ArrowException, OSError, ValueError, LookupError, TypeError):
         raise unreadable("This Parquet file is damaged or cut short. Write it again.") from None
     return Table.of(table.column_names, table.columns, np.arange(2, len(table) + 2), options, [])
+
+
+def _index_first(table: pa.Table) -> pa.Table:
+    """As in its CSV. pandas stores an index last, or, if it is evenly spaced, only as a start and a step."""
+    for index in reversed(dict(table.schema.pandas_metadata or {}).get("index_columns", [])):
+        if index in table.column_names:
+            table = table.drop_columns(index).add_column(0, index, table[index])
+        elif isinstance(index, dict) and (index["name"] or (index["start"], index["step"]) != (0, 1)):
+            cells = index["start"] + index["step"] * np.arange(len(table))
+            table = table.add_column(0, str(index["name"] or ""), pa.array(cells))
+    return table
 
 
 def from_frame(frame: Document, options: ReadOptions) -> Table:

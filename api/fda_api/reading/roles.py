@@ -217,7 +217,7 @@ class Roles:
             return "rows" if by_rows else "table"
         if series is not None and by_rows and len(series.columns) >= len(self._beside) - 1:
             return self._rows_or_columns(series, axis)
-        if axis in self._t_named or axis in self.indexes or evenly_spaced(axis.numbers):
+        if axis in (*self._t_named, *self.indexes) or is_unnamed(axis.name) or evenly_spaced(axis.numbers):
             return "columns"
         raise ambiguous(
             f"{axis.name!r} may be t, with a curve in each other column. Add ?layout=columns or ?layout=table."
