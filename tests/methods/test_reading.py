@@ -227,6 +227,9 @@ def test_scalar_columns_stand_beside_the_curve():
         ("child,x1,x2\na,37,36\nb,47,46\n", "table", ["a", "b"]),
         (",name,altitude\ns01,Vigo,58\ns02,Lugo,98\n", "table", ["s01", "s02"]),
         (",phoneme,split\n105,sh,train\n230,sh,train\n", "table", ["105", "230"]),
+        ('"child"\t"sex"\n"1"\t"a"\t"boy"\n"2"\t"b"\t"girl"\n', "table", ["a", "b"]),
+        ('"sex"\n"a"\t"boy"\n"b"\t"girl"\n"c"\t"boy"\n', "table", ["a", "b", "c"]),
+        ("Heights, in cm\nid,1,2\na,71,72\nb,74,75\n", "rows", ["a", "b"]),
         ('{"t": [0, 1], "values": [[1, null]], "ids": ["only"]}', "rows", ["only"]),
     ],
 )

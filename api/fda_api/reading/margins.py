@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from fda_api.reading.names import names_ids, t_word
 from fda_api.reading.options import ReadOptions, unreadable
 from fda_engine.arrays import Array, Indices
 
@@ -27,23 +28,27 @@ def find_header(head: Sequence[Sequence[str]], options: ReadOptions) -> tuple[in
     for index, (place, row) in enumerate(rows[:-1]):
         following = rows[index + 1][1]
         filled = sum(map(bool, row))
-        # R's write.table gives the column of row names no header cell at all.
-        short = len(row) == len(following) - 1 == filled and all(
-            len(each) > filled for _, each in rows[index + 1 : index + 4]
-        )
-        if (
-            short
-            and full == filled + 1
-            and not is_remark(row[0])
-            and any(map(_is_number, following[1:]))
-            and filled > 1
-        ):
+        if filled == len(row) == full - 1 and _lacks_row_names(row, [each for _, each in rows[index + 1 :]]):
             row = ["", *row]
         cornerless = filled == full - 1 and not row[0] and following[0]
         if options.skip is not None or filled == full or cornerless or filled > max(2, full / 2):
             return place, row, [f"Line {above + 1} was skipped as a title." for above, _ in rows[:index]]
     raise unreadable(
         "No line looks like a header with data below it. Say how many lines precede it with ?skip=."
+    )
+
+
+def _lacks_row_names(row: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
+    """R's write.table gives its row names no header cell. A title may be one cell short too, but has a header below."""
+    first, *rest = below
+    if is_remark(row[0]) or names_ids(first[0]) or t_word(first[0]):
+        return False
+    if any(len(each) != len(row) + 1 for each in below[:3]):
+        return False
+    return (
+        (len(row) > 1 and any(map(_is_number, first[1:])))
+        or [each[0] for each in below[:2]] == ["1", "2"]
+        or (not _is_number(first[-1]) and any(each[-1] == first[-1] for each in rest))
     )
 
 
