@@ -96,6 +96,9 @@ SAVINGS = {
     "pandas' index": lambda f: f.to_csv(),
     "R's row names": lambda f: f.set_axis(range(1, len(f) + 1)).to_csv(quoting=2, na_rep="NA"),
     "R's write.table": lambda f: f.set_axis(range(1, len(f) + 1)).to_csv(sep="\t", index_label=False),
+    "R's write.table with spaces": lambda f: f.set_axis(range(1, len(f) + 1)).to_csv(
+        sep=" ", index_label=False, quoting=2, na_rep="NA"
+    ),
     "xlsx": workbook,
     "xlsx with notes": lambda f: workbook(pd.DataFrame({"About": ["Heights"]}), f),
     "xlsx with a title": lambda f: workbook(f, above=[["Heights"], []]),

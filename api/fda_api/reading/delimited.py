@@ -83,7 +83,7 @@ def _delimiter(lines: Sequence[str]) -> str:
     # The sniffer's time grows with the sample, and a few long lines say as much as many.
     count = max(6, int(np.searchsorted(np.cumsum([len(line) for line in lines]), 1 << 15)))
     sample = "".join(lines[:count])
-    dialect = Detector().detect(sample, delimiters=[",", ";", "\t", "|"]) if sample.strip() else None
+    dialect = Detector().detect(sample, delimiters=[",", ";", "\t", "|", " "]) if sample.strip() else None
     return str(dialect.delimiter) if dialect and dialect.delimiter else ","
 
 
