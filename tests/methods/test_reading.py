@@ -233,6 +233,7 @@ def test_scalar_columns_stand_beside_the_curve():
         ('"child"\t"sex"\n"1"\t"a"\t"boy"\n"2"\t"b"\t"girl"\n', "table", ["a", "b"]),
         ('"sex"\n"a"\t"boy"\n"b"\t"girl"\n"c"\t"boy"\n', "table", ["a", "b", "c"]),
         ("Heights, in cm\nid,1,2\na,71,72\nb,74,75\n", "rows", ["a", "b"]),
+        ('Heights by visit\n"id" "t" "y"\n"a" 1 5\n"a" 2 6\n', "long", ["a"]),
         ('{"t": [0, 1], "values": [[1, null]], "ids": ["only"]}', "rows", ["only"]),
     ],
 )

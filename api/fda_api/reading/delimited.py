@@ -20,6 +20,7 @@ from fda_api.reading.options import ReadOptions, unreadable
 from fda_api.reading.table import Table, check_cell_count
 from fda_methods.problems import ProblemError
 
+_ALL_QUOTED = re.compile(r'("[^"]*"\s+){2,}')
 _UNCLOSED = "A cell never ends. Look for a quotation mark that is not closed."
 
 
@@ -36,6 +37,9 @@ def from_text(text: str, options: ReadOptions) -> Table:
         head, ends = zip(*((row, reader.line_num) for row in reader), strict=True) if lines else ((), ())
     except csv.Error:
         raise unreadable(_UNCLOSED) from None
+    if delimiter == " ":  # the words of a title are not cells, and R's header stands out by its quotes
+        top = next((place for place, end in enumerate(ends[:4]) if _ALL_QUOTED.fullmatch(lines[end - 1])), 0)
+        head = (*([" ".join(row)] for row in head[:top]), *head[top:])
     start, names, notes = find_header(head, options)
 
     content = text[sum(map(len, lines[: ends[start]])) :].encode()
