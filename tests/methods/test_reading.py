@@ -168,6 +168,12 @@ def test_the_index_in_a_parquet_file_gives_t(index):
     assert curves(frame.to_parquet()) == ("columns", ["a", "b"], index.tolist(), [[5, 3, 4], [6, 1, 9]])
 
 
+def test_durations_give_t():
+    frame = pd.DataFrame({"s1": [5, 3, 4], "s2": [6, 1, 9], "s3": 0}, pd.to_timedelta([0, 1.5, 25], "h"))
+    for content in (frame.to_csv(), frame.to_parquet()):
+        assert curves(content)[:3] == ("columns", ["s1", "s2", "s3"], [0, 1.5, 25])
+
+
 def test_a_shuffled_long_file_has_dimensions_and_scalars(rng):
     frame = pd.DataFrame(
         [

@@ -189,6 +189,8 @@ def _as_text(arrays: Sequence[Any], names: Sequence[str]) -> pa.StringArray:
     chunks: list[Any] = []
     for array, name in zip(arrays, names, strict=True):
         try:
+            if pa.types.is_duration(array.type):  # a cast would give a bare count of ticks
+                array = pa.array([None if each is None else str(each) for each in array.to_pylist()])
             text = array if array.type == pa.string() else array.cast(pa.string())
         except pa.ArrowException:
             raise unreadable(

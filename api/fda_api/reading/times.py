@@ -13,7 +13,7 @@ from fda_engine.arrays import Array
 from fda_methods.documents import Document
 
 MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
-_CLOCK = re.compile(r"(\d{1,3}):(\d\d)(?::(\d\d(?:\.\d+)?))? ?([ap]m)?", re.IGNORECASE)
+_CLOCK = re.compile(r"(?:(\d{1,5}) days?,? )?(\d{1,3}):(\d\d)(?::(\d\d(?:\.\d+)?))? ?([ap]m)?", re.IGNORECASE)
 _YEAR_LAST = re.compile(r"(\d\d?)([-/.])(\d\d?)\2(?:\d\d){1,2}(?:[ ,T].*)?")
 _DATE = re.compile(
     rf"\d{{4}}([-/.])\d\d?\1\d\d?([ T].*)?|\d{{4}}[-/](0\d|1[012])|\d\d?([-/.]\d\d?[-/.])(\d\d){{1,2}}([ ,T].*)?"
@@ -55,8 +55,10 @@ def read_times(texts: Sequence[str], options: ReadOptions) -> tuple[Array, Docum
 
 def _moment(text: str, day_first: bool) -> datetime:
     if clock := _CLOCK.fullmatch(text):
-        hours = int(clock[1]) if not clock[4] else int(clock[1]) % 12 + 12 * (clock[4].lower() == "pm")
-        return _MIDNIGHT + timedelta(hours=hours, minutes=int(clock[2]), seconds=float(clock[3] or 0))
+        days, hours, minutes, seconds = (float(part or 0) for part in clock.groups()[:4])
+        if half := clock[5]:
+            hours = hours % 12 + 12 * (half.lower() == "pm")
+        return _MIDNIGHT + timedelta(days, hours=hours, minutes=minutes, seconds=seconds)
     if is_time(text):
         with suppress(ValueError):
             return datetime.fromisoformat(text)
