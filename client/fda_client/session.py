@@ -13,6 +13,7 @@ from typing import Any
 from urllib.parse import quote
 
 import httpx
+import numpy as np
 import orjson
 from tqdm.auto import tqdm
 
@@ -105,7 +106,7 @@ class Session(ABC):
         """A result, or a part of it, as the bytes of a "csv" or "json" file."""
         points = (
             grid
-            if grid is None or isinstance(grid, int | str)
+            if grid is None or isinstance(grid, int | np.integer | str)
             else ",".join(str(float(point)) for point in grid)
         )
         url = f"{_path('jobs', job)}/result" + (f"/{quote(path)}" if path else "")

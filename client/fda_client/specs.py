@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from fda_client.errors import FdaError
 from fda_client.packing import Document, pack
 from fda_client.results import Dataset, Job, Result
 
@@ -89,13 +90,17 @@ def content_of(source: Any) -> bytes:
         return _packed_frame(source)
     if isinstance(source, Mapping):
         return pack({"data": Outgoing().convert(source)})
+    if not isinstance(source, bytes) and not hasattr(source, "read"):
+        detail = f"A file must be a path, bytes, an open file or a data frame, not {type(source).__name__}."
+        raise FdaError({"status": 422, "detail": detail})
     return source if isinstance(source, bytes) else bytes(source.read())
 
 
 def _packed_frame(frame: Any) -> bytes:
     if hasattr(frame, "iloc"):
         named = [(name, column) for name, column in frame.items()]
-        if _has_ids(frame):
+        # The service tells row numbers from ids and t, as it does in the frame's CSV.
+        if _has_ids(frame) or not np.array_equal(frame.index, np.arange(len(frame))):
             index = frame.index
             named = [
                 (name or "", index.get_level_values(level)) for level, name in enumerate(index.names)

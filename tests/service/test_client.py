@@ -76,6 +76,22 @@ def test_series_are_matched_by_their_index_and_jobs_chain(fda):
     assert model.terms["size"].lambda_ == 0
 
 
+def test_a_frame_keeps_an_unnamed_index_of_numeric_ids(fda):
+    dataset = fda.upload(pd.DataFrame([[5, 3, 4], [6, 1, 9]], [205, 101], [0, 0.5, 1]))
+    assert dataset.preview.ids == ["205", "101"]
+    fda.delete(dataset)
+
+
+def test_what_is_no_file_is_refused(fda):
+    with pytest.raises(FdaError, match="not int"):
+        fda.run(method="fpca", data={"file": 3})
+
+
+def test_a_download_takes_a_numpy_count_as_its_grid(fda):
+    job = fda.follow(fda.submit(method="smooth", data="example:gait_hip"))
+    assert fda.download(job, grid=np.int64(5)) == fda.download(job, grid=5)
+
+
 def test_errors_and_warnings_are_the_services(fda):
     with pytest.raises(FdaError, match="Did you mean 'basis'") as refused:
         fda.run(SMALL, basys={})
