@@ -299,6 +299,8 @@ def test_what_is_ambiguous_names_the_option_that_settles_it(content, words, sett
         ("id,t,y\na,1,2\na,,3\n", "Line 3 has no t"),
         ("id,1,2,3\na,1e200,1e200,1e200\n", "units"),
         ('id,1,2\n"a,1,2\nb,3,4\nc,5,6\n', "cell"),
+        ("blood group\ntype A\ntype B\n", "quotation marks"),
+        ('"t" "a"\n2024-01-01 10:00:00 3\n2024-01-02 11:00:00 4\n', "quotation marks"),
         (b"\x00\x01\x02binary", "not CSV"),
         (b"PK\x03\x04 not a workbook", "workbook"),
         (b"PAR1 cut short PAR1", "damaged"),

@@ -16,7 +16,7 @@ from clevercsv import Detector
 from fda_api.reading.margins import HEAD_ROWS, find_header, is_remark
 from fda_api.reading.names import names_ids
 from fda_api.reading.numbers import MISSING, read_numbers
-from fda_api.reading.options import ReadOptions, unreadable
+from fda_api.reading.options import ReadOptions, ambiguous, unreadable
 from fda_api.reading.table import Table, check_cell_count
 from fda_methods.problems import ProblemError
 
@@ -37,7 +37,9 @@ def from_text(text: str, options: ReadOptions) -> Table:
         head, ends = zip(*((row, reader.line_num) for row in reader), strict=True) if lines else ((), ())
     except csv.Error:
         raise unreadable(_UNCLOSED) from None
-    if delimiter == " ":  # the words of a title are not cells, and R's header stands out by its quotes
+    if delimiter == " ":
+        _check_spaces_separate("".join(lines))
+        # The words of a title are not cells, and R's header stands out by its quotes.
         top = next((place for place, end in enumerate(ends[:4]) if _ALL_QUOTED.fullmatch(lines[end - 1])), 0)
         head = (*([" ".join(row)] for row in head[:top]), *head[top:])
     start, names, notes = find_header(head, options)
@@ -89,6 +91,17 @@ def _delimiter(lines: Sequence[str]) -> str:
     sample = "".join(lines[:count])
     dialect = Detector().detect(sample, delimiters=[",", ";", "\t", "|", " "]) if sample.strip() else None
     return str(dialect.delimiter) if dialect and dialect.delimiter else ","
+
+
+def _check_spaces_separate(sample: str) -> None:
+    """Bare words may be one label, and a bare date and time one moment."""
+    if not re.search(r'"|\s-?\d\S* -?\d|\s-?\d+[.,]\d', sample) or re.search(
+        r"\s\d{4}-\d\d-\d\d \d\d:", sample
+    ):
+        raise ambiguous(
+            "The spaces in this file may separate cells, or stand within them. "
+            "Put labels and times in quotation marks, or separate the cells with commas."
+        )
 
 
 def _numeric_columns(
