@@ -168,6 +168,12 @@ def test_the_index_in_a_parquet_file_gives_t(index):
     assert curves(frame.to_parquet()) == ("columns", ["a", "b"], index.tolist(), [[5, 3, 4], [6, 1, 9]])
 
 
+def test_thousands_of_curves_stay_in_their_rows(rng):
+    values = rng.normal(size=(2500, 3)).round(4)
+    frame = pd.DataFrame(values, columns=[0, 1, 2]).rename_axis("id")
+    assert curves("Größen\n" + frame.to_csv())[3] == values.tolist()
+
+
 def test_durations_give_t():
     frame = pd.DataFrame({"s1": [5, 3, 4], "s2": [6, 1, 9], "s3": 0}, pd.to_timedelta([0, 1.5, 25], "h"))
     for content in (frame.to_csv(), frame.to_parquet()):

@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from itertools import islice
-from typing import Any, Literal
+from typing import IO, Any, Literal, cast
 
 import numpy as np
 import pyarrow as pa
@@ -44,10 +44,12 @@ def from_text(text: str, options: ReadOptions) -> Table:
         head = (*([" ".join(row)] for row in head[:top]), *head[top:])
     start, names, notes = find_header(head, options)
 
-    content = text[sum(map(len, lines[: ends[start]])) :].encode()
-    check_cell_count(content.count(delimiter.encode()))
-    if f'{delimiter} "' in "".join(lines):
-        content = content.replace(f'{delimiter} "'.encode(), f'{delimiter}"'.encode())
+    above = "".join(lines[: ends[start]])
+    check_cell_count(text.count(delimiter, len(above)))
+    if (spaced := f'{delimiter} "') in "".join(lines):
+        above, text = (each.replace(spaced, f'{delimiter}"') for each in (above, text))
+    # A view: fresh memory for a copy of a large file costs as much as parsing it.
+    content = pa.py_buffer(text.encode()).slice(len(above.encode()))
 
     body = None
     # Clean columns of numbers are parsed as such, at a third of the time and memory. Any flaw means text.
@@ -125,7 +127,7 @@ def _numeric_columns(
 
 
 def _parse(
-    content: bytes, delimiter: str, numeric: Sequence[bool], mark: str
+    content: pa.Buffer, delimiter: str, numeric: Sequence[bool], mark: str
 ) -> tuple[pa.Table, list[pyarrow.csv.InvalidRow]]:
     """The rows that have a cell for each column, and those that do not."""
     misfits: list[pyarrow.csv.InvalidRow] = []
@@ -138,7 +140,7 @@ def _parse(
         str(place): pa.float64() if is_numeric else pa.string() for place, is_numeric in enumerate(numeric)
     }
     body = pyarrow.csv.read_csv(
-        io.BytesIO(content),
+        cast("IO[bytes]", pa.BufferReader(content)),
         pyarrow.csv.ReadOptions(
             use_threads=False, block_size=max(1 << 22, 2048 * len(types)), column_names=list(types)
         ),

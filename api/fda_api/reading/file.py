@@ -43,6 +43,7 @@ def read_dataset(content: bytes, options: ReadOptions, most_bytes: int) -> Docum
         if text[:1000].lstrip().startswith(("{", "[{", "[[", "[\n", "[\r", "[ ")):
             return _from_data_form(read_json(text.encode()))
         table = from_text(text, options)
+        del text  # as large as the file
     document = build_dataset(table, options)
     for curves in document["dimensions"].values():
         try:

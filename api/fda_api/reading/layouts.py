@@ -57,7 +57,7 @@ def _rows(roles: Roles) -> Document:
     dimensions, time, chosen = {}, None, roles.curve_series()
     for series in chosen:
         t, time = series.t(roles.options)
-        values = np.array([column.checked_numbers() for column in series.columns]).T.copy()
+        values = _side_by_side([column.checked_numbers() for column in series.columns])
         if series.bare and not series.dated and not roles.has_a_header:
             _check_is_header(t, values)
         dimensions[series.stem] = {"t": t, "values": values}
@@ -65,6 +65,14 @@ def _rows(roles: Roles) -> Document:
     parts = _table(roles, [column for series in chosen for column in series.columns])
     point_names = [column.name for column in chosen[0].columns]
     return {**parts, "dimensions": dimensions, "time": time, "point_names": point_names}
+
+
+def _side_by_side(columns: Sequence[Array]) -> Array:
+    """In blocks that fit the cache, and with no second copy of the whole."""
+    values = np.empty((len(columns[0]), len(columns)))
+    for start in range(0, len(values), 1024):
+        values[start : start + 1024] = np.array([column[start : start + 1024] for column in columns]).T
+    return values
 
 
 def _check_is_header(t: Array, values: Array) -> None:
