@@ -29,6 +29,7 @@ class Upload:
 @dataclass
 class Outgoing:
     uploads: list[Upload] = field(default_factory=list)
+    _numbered: list[Any] = field(default_factory=list)
 
     def convert(self, node: Any, name: str = "") -> Any:
         """Plain dicts, lists and large float arrays, with a reference in place of each file or frame."""
@@ -38,6 +39,8 @@ class Outgoing:
             return self.convert(node.item())
         if isinstance(node, Job | Dataset):
             return {"job" if isinstance(node, Job) else "dataset": node["id"]}
+        if hasattr(node, "iloc") and not _has_ids(node):
+            self._check_order(node)
         if name == "data" and (isinstance(node, str | os.PathLike) or is_frame(node)):
             node = (
                 {"dataset": node} if isinstance(node, str) and node.startswith("example:") else {"file": node}
@@ -58,6 +61,21 @@ class Outgoing:
                 for item in node
             ]
         return _array(node) if hasattr(node, "__array__") else node
+
+    def _check_order(self, node: Any) -> None:
+        """A Series without ids is matched by position, which its index may contradict."""
+        for other in self._numbered:
+            if (
+                1 in (node.ndim, other.ndim)
+                and not node.index.equals(other.index)
+                and node.index.sort_values().equals(other.index.sort_values())
+            ):
+                detail = (
+                    "A Series has the same unnamed index as another frame or Series, in another order. "
+                    "Put them in one order, or match them by id with rename_axis('id') on both."
+                )
+                raise FdaError({"status": 422, "detail": detail})
+        self._numbered.append(node)
 
     def with_references(self, node: Any, name: str = "") -> Any:
         """For a spec that is already plain JSON: only its files are replaced."""

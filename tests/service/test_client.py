@@ -82,6 +82,13 @@ def test_a_frame_keeps_an_unnamed_index_of_numeric_ids(fda):
     fda.delete(dataset)
 
 
+def test_a_series_out_of_its_frames_order_is_refused(fda):
+    frame = pd.DataFrame([[5, 3, 4], [6, 1, 9], [2, 2, 7]], columns=[0, 0.5, 1])
+    terms = {"dose": {"type": "scalar", "covariate": pd.Series([1.0, 2, 4])[::-1]}}
+    with pytest.raises(FdaError, match="another order"):
+        fda.run(method="regression", response={"data": frame}, terms=terms)
+
+
 def test_what_is_no_file_is_refused(fda):
     with pytest.raises(FdaError, match="not int"):
         fda.run(method="fpca", data={"file": 3})
