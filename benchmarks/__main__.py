@@ -4,7 +4,7 @@ import argparse
 import sys
 
 from benchmarks import load, peers
-from benchmarks.workloads import WORKLOADS
+from benchmarks.catalogue import WORKLOADS
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -8,8 +8,8 @@ from multiprocessing import get_context
 import numpy as np
 import orjson
 
+from benchmarks.catalogue import WORKLOADS
 from benchmarks.measure import milliseconds, peak_megabytes, repeat, reset_peak, table
-from benchmarks.workloads import WORKLOADS
 from tests.harness import Served, encode
 
 _ONE_THREAD = ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "RAYON_NUM_THREADS", "NUMBA_NUM_THREADS")

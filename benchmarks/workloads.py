@@ -11,8 +11,6 @@ import numpy as np
 
 from fda_engine.basis import BSpline
 from fda_engine.basis.quadrature import trapezoid
-from fda_methods.catalogue import CATALOGUE
-from fda_methods.examples import example
 
 DAYS = np.arange(365) + 0.5
 YEAR = (0.0, 365.0)
@@ -39,36 +37,6 @@ def simulated(count):
 
 def _spline_values(functions):
     return BSpline(functions["basis"]["breaks"]).expand(np.array(functions["coefficients"]), DAYS)
-
-
-def weather_test():
-    temperature, precipitation = (
-        example(f"example:weather_{name}")["dimensions"]["value"]["values"]
-        for name in ("temperature", "log_precipitation")
-    )
-
-    def with_fdatools():
-        import fdatools
-
-        def call():
-            basis = fdatools.Fourier(YEAR, 65)
-            y, x = (
-                fdatools.smooth(each.T, DAYS, basis=basis, lam=0.0).fd
-                for each in (precipitation, temperature)
-            )
-            test = fdatools.stats.f_test(y, [np.ones(35), x], n_perm=1000, random_state=1)
-            return lambda: [test.statistic]
-
-        return call
-
-    return Workload(
-        "concurrent regression, weather, 1,000 permutations",
-        CATALOGUE["regression"].example,
-        lambda result: [result["permutation_test"]["statistic"]],
-        {"fdatools": with_fdatools},
-        target=50,
-        tolerance=1e-2,  # the peer projects the fitted curves on the basis first
-    )
 
 
 def gcv_smoothing(count, target):
@@ -217,14 +185,3 @@ def landmark_registration(count):
         target=2,
         tolerance=1e-3,
     )
-
-
-WORKLOADS = {
-    "permutation": weather_test,
-    "smooth": lambda: gcv_smoothing(10_000, target=30),
-    "smooth_small": lambda: gcv_smoothing(30, target=2),
-    "fpca": lambda: principal_components(10_000, target=5),
-    "fpca_small": lambda: principal_components(30, target=2),
-    "shift": lambda: shift_registration(1000),
-    "landmark": lambda: landmark_registration(1000),
-}

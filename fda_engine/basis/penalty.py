@@ -28,6 +28,8 @@ class Penalty:
     operator: Operator = 2
     lambda_: float | Criterion | TargetDf = "gcv"
     per_curve: bool = False
+    caution: float = 1.0
+    """Above 1, a regression's cross-validation charges that much more for each degree of freedom."""
 
     @property
     def order(self) -> int:

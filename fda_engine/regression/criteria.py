@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from fda_engine.arrays import Array, Indices, Mask, row_squares
+from fda_engine.basis.penalty import Penalty
 from fda_engine.errors import InputError
 from fda_engine.regression.design import Design
 from fda_engine.regression.path import Path, with_value
@@ -26,7 +27,7 @@ def deal(keys: Array, count: int) -> list[Indices]:
 
 
 def separable_criterion(
-    design: Design, path: Path, lambdas: Array, criterion: str, dispersion: float | None
+    design: Design, path: Path, lambdas: Array, penalty: Penalty, dispersion: float | None
 ) -> tuple[Array, Mask | None]:
     """The criterion at each λ, and where the fit all but interpolates. Leaving a curve out has a closed form."""
     weights, matrix, solver = design.weights, design.matrix, path.solver
@@ -37,16 +38,16 @@ def separable_criterion(
         spread, moves = matrix @ root, matrix @ responses
         residuals = scores[:, k] - spread @ (weights * scores[:, k] @ spread)
         pulls = weights * scores[:, k] @ moves
-        if criterion == "reml":
+        if penalty.lambda_ == "reml":
             return _reml(design, path, lambdas, weights * scores[:, k] @ residuals, pulls, dispersion), None
         squares = (residuals[:, None] + moves @ (gains[k] * pulls[:, None])) ** 2
         slack = 1 - weights[:, None] * (row_squares(spread)[:, None] - moves**2 @ gains[k])
-        if criterion == "gcv":
+        if penalty.lambda_ == "gcv":
             left = np.maximum(slack.sum(axis=0), 1e-9)
             return len(weights) * (weights @ squares) / left**2, left < max(0.5, len(weights) / 10)
         # A curve that the others cannot predict at any λ says nothing of λ.
         counted = slack.max(axis=1) > 1e-8
-        errors = (weights * counted) @ (squares / np.maximum(slack, 1e-9) ** 2)
+        errors = (weights * counted) @ (squares / np.maximum(slack, 1e-9) ** (2 * penalty.caution))
         total += np.where((slack[counted] > 1e-9).all(axis=0), errors, errors.max())
     return total, None
 

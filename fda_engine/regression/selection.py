@@ -72,7 +72,9 @@ def search_lambdas(
         if len(choices := candidates(path.roughness)) > 1:
             tried = np.append(choices, lambdas[place])
             if held_out is None:
-                values, interpolating = separable_criterion(design, path, tried, rule, dispersion)
+                values, interpolating = separable_criterion(
+                    design, path, tried, design.knobs[place].penalty, dispersion
+                )
             else:
                 values, interpolating = held_out(lambdas, place, path.middle, tried), None
             searches[place] = Search(rule, choices, values[:-1])

@@ -1,7 +1,7 @@
 """Bands for a model's effects and fitted values."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -124,6 +124,12 @@ class Inference:
         residuals = self._residuals * np.sqrt(curve_count / max(self.residual_df, 1))
         if scheme == "residual":
             residuals = residuals - residuals.mean(axis=0)
+        else:
+            # These rest on the few curves with extreme covariates, and have about a third of the
+            # degrees of freedom when those are normal (Imbens and Kolesár 2016).
+            estimates = [replace(each, df=max(each.df / 3, min(each.df, 2))) for each in estimates]
+        if scheme == "wild":  # those curves also have the most shrunken residuals
+            residuals = residuals * np.sqrt(curve_count / max(self.residual_df, 1))
 
         def errors(rng: np.random.Generator, size: int) -> Array:
             if scheme == "wild":

@@ -14,7 +14,7 @@ CASES = [
     ({"penality": {}}, "/penality", "Did you mean 'penalty'"),
     ({"penalty": {"lamda": 1}}, "/penalty/lamda", "Did you mean 'lambda'"),
     ({"penalty": {"lambda": True}}, "/penalty/lambda", "not true"),
-    ({"penalty": {"lambda": "1.5"}}, "/penalty/lambda", "Expected a number or 'gcv' or 'cv'"),
+    ({"penalty": {"lambda": "1.5"}}, "/penalty/lambda", "Expected a number or 'gcv', 'cv'"),
     ({"penalty": {"lambda": -2}}, "/penalty/lambda", "greater than or equal to 0, not -2"),
     ({"penalty": {"lambda": {"df": "many"}}}, "/penalty/lambda/df", "Expected a number"),
     ({"penalty": {"operator": [1, None]}}, "/penalty/operator/1", "not null"),

@@ -86,7 +86,9 @@ class Effects:
             built = penalty.build("gcv" if self.response is None else "cv")
         elif basis is None:
             # GCV's occasional gross undersmoothing does more harm to an effect than to a fit (Reiss and Ogden 2009).
-            built = Penalty(2, "reml" if self.response is None else "cv")
+            # For the same reason a surface's degrees of freedom are charged extra (Kim and Gu 2004).
+            caution = 1.4 if self.has_surface else 1.0
+            built = Penalty(2, "reml") if self.response is None else Penalty(2, "cv", caution=caution)
         else:
             built = NO_PENALTY
         if self.response is not None and built.lambda_ in ("gcv", "reml"):

@@ -1,0 +1,27 @@
+"""Every workload, by the name that `make bench ARGS=…` takes."""
+
+from benchmarks import linear_models
+from benchmarks.workloads import (
+    gcv_smoothing,
+    landmark_registration,
+    principal_components,
+    shift_registration,
+)
+
+WORKLOADS = {
+    "permutation": linear_models.weather_test,
+    "surface": linear_models.weather_surface,
+    "anova": linear_models.weather_anova,
+    "t_test": linear_models.growth_t_test,
+    "scalar_response": linear_models.scalar_response,
+    "scalar_terms": linear_models.scalar_terms,
+    "fpls": linear_models.partial_least_squares,
+    "logistic": linear_models.logistic,
+    "bootstrap": linear_models.bootstrap,
+    "smooth": lambda: gcv_smoothing(10_000, target=30),
+    "smooth_small": lambda: gcv_smoothing(30, target=2),
+    "fpca": lambda: principal_components(10_000, target=5),
+    "fpca_small": lambda: principal_components(30, target=2),
+    "shift": lambda: shift_registration(1000),
+    "landmark": lambda: landmark_registration(1000),
+}
