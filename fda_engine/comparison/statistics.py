@@ -28,14 +28,15 @@ class OneWayF:
         self._values, self._scale = _standardized(values), (len(groups) - len(sizes)) / (len(sizes) - 1)
 
     def __call__(self, permutations: Indices) -> Array:
-        between = np.zeros((len(permutations), self._values.shape[1]))
-        for contrast in self._contrasts:
-            sums = contrast[permutations] @ self._values
-            between += np.square(sums, out=sums)
-        within = np.maximum(1 - between, 1e-12)  # groups that are each constant tie at a finite F
-        between[between < 1e-26] = 0
+        contrasts = self._contrasts.take(permutations, axis=1)
+        sums = (contrasts.reshape(-1, len(self._values)) @ self._values).reshape(*contrasts.shape[:2], -1)
+        between = np.einsum("crp,crp->rp", sums, sums)
+        within = np.subtract(
+            1 + 1e-12, between, out=sums[0]
+        )  # groups that are each constant tie at a finite F
         between *= self._scale
-        return np.divide(between, within, out=between)
+        statistic: Array = np.divide(between, within, out=between)
+        return statistic
 
 
 class WelchT:

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from fda_engine.arrays import Array
-from fda_engine.basis import Basis, Fourier
+from fda_engine.basis import Basis, Fourier, Grid
 from fda_engine.basis.penalty import Penalty, penalty_root, standard_form
 from fda_engine.basis.quadrature import Rule, rule_for
 from fda_engine.errors import InputError
@@ -35,6 +35,8 @@ class Axis:
                 return cls.unpenalized(np.eye(basis.size))
             return cls(np.eye(basis.size), (penalty_root(basis, penalty.operator) ** 2).sum(axis=0))
         rule = rule or rule_for(basis.domain, [basis])
+        if penalty.lambda_ == 0 and isinstance(basis, Grid) and np.array_equal(basis.t, rule.nodes):
+            return cls.unpenalized(np.diag(rule.weights**-0.5))
         design = np.sqrt(rule.weights)[:, None] * basis.design(rule.nodes)
         if (found := diagonalize(design, basis, standard_form(basis, penalty))) is None:
             raise InputError(

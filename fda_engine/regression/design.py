@@ -90,7 +90,7 @@ class Design:
                 for term, axis in zip(terms, s_axes, strict=True)
             ],
             [
-                term.functions(rule.nodes) @ axis.transform
+                term.functions(rule.nodes, axis.transform)
                 for term, axis in zip(terms, layout.axes, strict=True)
             ],
             knobs,

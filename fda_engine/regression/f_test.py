@@ -37,7 +37,7 @@ class FTest:
         self._design, self._solver = design, design.solver(self.lambdas)
         self._nuisance = None if term is None else design.without(term).solver(self.lambdas)
         self._functions = [
-            each.functions(self.t) @ axis.transform
+            each.functions(self.t, axis.transform)
             for each, axis in zip(design.terms, design.layout.axes, strict=True)
         ]
         channels = [

@@ -24,7 +24,14 @@ def paired_sums(channels: Array, values: Array, reduction: Array | None = None) 
             sums = columns[:, permutations].reshape(-1, count) @ terms
             return sums.reshape(width, len(permutations), -1).transpose(1, 0, 2)
 
-        return by_product
+        def by_inverse(permutations: Indices) -> Array:
+            """The same sums, moving the responses because they are the narrower."""
+            inverses = np.empty_like(permutations)
+            np.put_along_axis(inverses, permutations, np.arange(count), axis=1)
+            moved = terms.T.take(inverses, axis=1).reshape(-1, count) @ columns.T
+            return moved.reshape(-1, len(permutations), width).transpose(1, 2, 0)
+
+        return by_product if width <= terms.shape[1] else by_inverse
 
     if count * channels.size <= _MOST_TABLE_ELEMENTS:
         # With every pair's product at hand, a replicate is a sum of n rows.

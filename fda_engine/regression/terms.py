@@ -37,8 +37,11 @@ class Term:
     def factors(self, domain: Interval) -> list[Basis]:
         return [*self.covariate.factors(domain), *([self.basis] if self.basis else [])]
 
-    def functions(self, t: Array) -> Array:
-        return np.ones((len(t), 1)) if self.basis is None else self.basis.design(t)
+    def functions(self, t: Array, transform: Array | None = None) -> Array:
+        """As [point, function]; combined by `transform` if it is given."""
+        if self.basis is None:
+            return np.ones((len(t), 1))
+        return self.basis.design(t) if transform is None else self.basis.expand(transform.T, t).T
 
     def effect(self, coefficients: Array) -> Array | Curves | Surface:
         """Numbers, functions of t, a function of s, or a surface."""
@@ -54,8 +57,6 @@ def contribution(channels: Array, effects: Array) -> Array:
     """Σ_c z[curve, c, point]·β[draw, c, point], as [draw, curve, point]."""
     if channels.shape[1] == 1:
         return channels[:, 0] * effects
-    if channels.shape[2] == 1:
-        return channels[:, :, 0] @ effects
     return (effects.transpose(2, 0, 1) @ channels.transpose(2, 1, 0)).transpose(1, 2, 0)
 
 
@@ -63,9 +64,17 @@ def evaluate(
     channels: Sequence[Channels], functions: Sequence[Array], coefficients: Sequence[Array]
 ) -> Array:
     """ŷ as [draw, curve, point], for each term's coefficients as [draw, channel, function]."""
+    parts = [
+        (own, (each.reshape(-1, each.shape[2]) @ at_points.T).reshape(*each.shape[:2], -1))
+        for own, at_points, each in zip(channels, functions, coefficients, strict=True)
+    ]
+    # All the channels that do not vary with t make one matrix product.
     total = np.zeros((len(coefficients[0]), channels[0].shape[0], len(functions[0])))
-    for own, at_points, each in zip(channels, functions, coefficients, strict=True):
-        effects = (each.reshape(-1, each.shape[2]) @ at_points.T).reshape(*each.shape[:2], -1)
+    if fixed := [(own[:][:, :, 0], effects) for own, effects in parts if own.shape[2] == 1]:
+        np.matmul(
+            np.hstack([own for own, _ in fixed]), np.hstack([effects for _, effects in fixed]), out=total
+        )
+    for own, effects in (part for part in parts if part[0].shape[2] > 1):
         for rows in blocks(own.shape[0], own.shape[1] * own.shape[2] + total[:, 0].size):
             total[:, rows] += contribution(own[rows], effects)
     return total

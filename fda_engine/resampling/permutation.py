@@ -52,14 +52,14 @@ class PermutationPlan(Plan):
         """Curves are permuted within `strata`. A replicate takes `width` numbers for each point or curve."""
         most = min(
             (1 << 26) // (curve_count * len(t)),
-            (1 << 17) // max(len(t), curve_count),
+            (3 << 14) // max(len(t), curve_count),
             (1 << 20) // (width * len(t)),
         )
         super().__init__(count, seed, int(np.clip(most, 4, 256 if len(t) > 1 else 4096)), stream)
         self._statistic, self._identity, self._t, self._alpha = statistic, np.arange(curve_count), t, alpha
         self._strata = strata
         self._observed = statistic(self._identity[None])[0]
-        self._thresholds = self._observed * (1 - _TIE)
+        self._thresholds = self._observed * (1 - _TIE) - _TIE**2
         self._summaries: dict[str, Summary]
         if count <= EXACT_COUNT:
             self._summaries = {
@@ -92,7 +92,7 @@ class PermutationPlan(Plan):
     def add(self, tally: Tally, block: int) -> None:
         null = self._replicates(block)
         maxima = null.max(axis=1)
-        tally["reached"][0] += np.count_nonzero(null >= self._thresholds, axis=0)
+        tally["reached"][0] += (null >= self._thresholds).sum(axis=0, dtype=np.int16)
         tally["reached"][1] += len(maxima) - np.searchsorted(np.sort(maxima), self._thresholds)
         for name, replicates in (("points", null), ("maxima", maxima[:, None])):
             tally[name] = self._summaries[name].add(tally[name], replicates)

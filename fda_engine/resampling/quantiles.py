@@ -36,23 +36,30 @@ class UpperTail:
     def __init__(self, width: int, count: int, lowest: float) -> None:
         self._width, self._count = width, count
         self._kept = count - floor(lowest * (count - 1))
+        self._spare = min(3 * self._kept, count)
 
     def empty(self) -> np.ndarray:
-        return np.empty((self._width, 0))
+        return np.full((self._width, self._kept + self._spare), -1.0)
 
     def add(self, state: np.ndarray, replicates: Array) -> np.ndarray:
-        return self.combine(state, replicates.T)
+        """The first columns are free, as many as the first row marks with −1. Pruning seldom keeps it linear."""
+        for start in range(0, len(replicates), self._spare):
+            new, free = replicates[start : start + self._spare], int(np.count_nonzero(state[0] < 0))
+            if free < len(new):
+                state.partition(self._spare, axis=1)
+                state[0, : self._spare], free = -1, self._spare
+            state[:, free - len(new) : free] = new.T
+        return state
 
     def combine(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
-        both = np.concatenate([first, second], axis=1)
-        if both.shape[1] <= 2 * self._kept:  # pruning seldom keeps its cost linear
-            return both
-        both = np.ascontiguousarray(both)
-        both.partition(-self._kept, axis=1)
-        return both[:, -self._kept :]
+        both = self.empty()
+        both[:, self._spare :] = np.partition(np.hstack([first, second]), -self._kept, axis=1)[
+            :, -self._kept :
+        ]
+        return both
 
     def quantiles(self, state: np.ndarray, probabilities: Array) -> Array:
-        tail = np.sort(state, axis=1)[:, -self._kept :]
+        tail = np.sort(np.partition(state, self._spare, axis=1)[:, self._spare :], axis=1)
         ranks = probabilities * (self._count - 1) - (self._count - self._kept)
         below = np.floor(ranks).astype(int)
         above = np.minimum(below + 1, self._kept - 1)

@@ -23,7 +23,7 @@ class BootstrapOptions(Spec):
     def cost(self, rows: int, seconds_each: float) -> Cost:
         """For bands with so many rows of `points`."""
         values = rows * self.points
-        maxima = rows * (4 * (1 - self.level) * self.count if self.count <= EXACT_COUNT else 3072)
+        maxima = rows * (4 * (1 - self.level) * self.count + 8 if self.count <= EXACT_COUNT else 3072)
         return Cost(
             seconds=self.count * (seconds_each + 5 * values / ELEMENTS),
             memory=16 * values + 2 * maxima + 4e6,

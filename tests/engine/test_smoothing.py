@@ -9,7 +9,7 @@ from fda_engine.basis.penalty import Penalty, TargetDf
 from fda_engine.errors import FitWarning, InputError
 from fda_engine.samples import Samples
 from fda_engine.smoothing import smooth, smooth_automatically
-from tests.oracles import hat_matrix
+from tests.oracles import hat_matrix, roughness_rows
 
 T = np.linspace(0, 1, 40) ** 1.3
 BASIS = BSpline.uniform((0, 1), 15)
@@ -61,6 +61,27 @@ def test_a_df_target_is_met_on_curves_with_their_own_points(rng, per_curve):
     samples = Samples.on_own_points(points, [np.sin(5 * t) for t in points])
     df = smooth(samples, BASIS, Penalty(2, TargetDf(6), per_curve)).df
     assert_allclose(df if per_curve else df.mean(), 6, rtol=1e-8)
+
+
+def test_reml_maximises_the_literal_restricted_likelihood(rng):
+    (y,) = values = noisy(rng, 1)
+    design, rows = BASIS.design(T), roughness_rows(BASIS, 2)
+
+    def literal(log_lambda):
+        matrix = design.T @ design + np.exp(log_lambda) * rows.T @ rows
+        penalized_sse = y @ (y - design @ np.linalg.solve(matrix, design.T @ y))
+        return (
+            (len(T) - 2) * np.log(penalized_sse)
+            + np.linalg.slogdet(matrix)[1]
+            - (BASIS.size - 2) * log_lambda
+        )
+
+    best = minimize_scalar(literal, bounds=(-14, -2), options={"xatol": 1e-7})
+    assert_allclose(
+        smooth(Samples.on_shared_points(T, values), BASIS, Penalty(2, "reml")).lambdas,
+        np.exp(best.x),
+        rtol=1e-4,
+    )
 
 
 def test_an_enormous_lambda_gives_the_least_squares_line(rng):

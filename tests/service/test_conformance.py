@@ -5,6 +5,7 @@ import json
 from fnmatch import fnmatch
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 FOLDER = Path(__file__).parents[3] / "shared" / "conformance"
@@ -46,3 +47,21 @@ def test_case(client, runner, path):
     case = json.loads(path.read_text(encoding="utf-8"))
     reply = client.submit(runner.expand(case["spec"]), wait=60)
     assert runner.faults(case, reply.status_code, reply.json()) == []
+
+
+@pytest.mark.skipif(not CASES, reason="the tecator data are not here")
+def test_defaults_predict_tecator_fat_from_held_out_spectra(client, runner):
+    spectra, fat = runner.expand([{"$curves": "tecator_absorbance"}, {"$column": "tecator_contents.fat"}])
+    term = {
+        "type": "integral",
+        "covariate": {"data": spectra, "select": spectra["ids"][:172], "derivative": 2},
+    }
+    model = client.start({"method": "regression", "response": {"scalars": fat}, "terms": {"spectrum": term}})
+    found = client.result(
+        {
+            "method": "predict",
+            "model": {"job": model},
+            "data": {"data": spectra, "select": spectra["ids"][172:]},
+        }
+    )
+    assert np.sqrt(np.mean(np.subtract(found["predictions"], fat["values"][172:]) ** 2)) < 3

@@ -37,7 +37,7 @@ def test_every_example_runs_and_its_resolved_spec_gives_the_same_result(client):
     for method in client.get("/v1/methods").json()["items"]:
         job = client.submit(method["example"], wait=30).json()
         spec = client.get(f"/v1/jobs/{job['id']}/spec").json()
-        assert (spec["seed"], spec["derivative"] if "data" in spec else 0) == (
+        assert (spec["seed"], spec.get("derivative", 0)) == (
             job["seed"],
             method["example"].get("derivative", 0),
         )
@@ -104,6 +104,19 @@ def test_a_split_job_reports_progress_and_equals_one_run_in_a_process(client):
     assert (done, done[-1], events[-1]["status"]) == (sorted(done), 600_000, "succeeded")
     assert len(set(done)) > 3
     assert client.job(job_id)["result"] == long_result()
+
+
+def test_a_split_bootstrap_beside_a_test_equals_one_run_in_a_process(client):
+    hip, knee = ({"data": {"dataset": f"example:gait_{joint}"}} for joint in ("hip", "knee"))
+    spec = {
+        "method": "regression",
+        "response": knee,
+        "terms": {"hip": {"type": "concurrent", "covariate": hip}},
+    }
+    spec |= {"bootstrap": {"count": 8000, "points": 11}, "permutation_test": {"count": 15_000}, "seed": 3}
+    job = client.submit(spec, wait=60).json()
+    assert (job["progress"]["total"], job["compute_seconds"] > 0.4) == (23_000, True)
+    assert job["result"] == result(spec)
 
 
 def test_a_small_job_overtakes_a_huge_one(client):
