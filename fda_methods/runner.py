@@ -21,7 +21,7 @@ from fda_methods.method import JobSpec, Pending
 from fda_methods.problems import ProblemError, suggestion
 from fda_methods.schema import RECEIVED, STORED
 from fda_methods.validation import explain
-from fda_methods.vocabulary.coefficients import sample_on_grid
+from fda_methods.vocabulary.coefficients import point_count, sample_on_grid
 
 
 def read_json(text: bytes) -> object:
@@ -66,9 +66,9 @@ def check(spec: JobSpec, inputs: Inputs | None = None) -> Cost:
         work = CATALOGUE[spec.method].prepare(spec)
         if isinstance(spec.grid, np.ndarray):
             check_inside(work.domain, spec.grid, "grid")
-    point_count = len(spec.grid) if isinstance(spec.grid, np.ndarray) else spec.grid or 0
-    values = 2 * work.cost.functions * point_count  # at worst, each has its own copy of t
-    values += work.cost.surfaces * (point_count + 2) ** 2
+    points = point_count(spec.grid, default=0)
+    values = 2 * work.cost.functions * points  # at worst, each has its own copy of t
+    values += work.cost.surfaces * (points + 2) ** 2
     return work.cost + Cost(seconds=5e-4, result=1000 + values) + Cost.of_passes(values, passes=4, copies=3)
 
 

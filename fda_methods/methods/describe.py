@@ -23,6 +23,7 @@ from fda_methods.vocabulary.coefficients import (
     SurfaceSet,
     coefficient_set,
     grid_points,
+    point_count,
 )
 from fda_methods.vocabulary.dimensions import each_dimension, nested
 from fda_methods.vocabulary.preparation import Source
@@ -106,8 +107,8 @@ def _prepare_one(
 ) -> Work[DescribeResult]:
     roster, count = x.roster, len(x.roster)
     sources = [x] if y is None else [x, y]
-    point_count = len(spec.grid) if isinstance(spec.grid, np.ndarray) else spec.grid or 101
-    side = max(point_count, *(source.basis.size for source in sources))
+    points = point_count(spec.grid)
+    side = max(points, *(source.basis.size for source in sources))
     with_surfaces = count > 1 and (side <= _MOST_DEFAULT_SIDE if spec.covariance is None else spec.covariance)
     if y is not None and spec.inner_products:
         check_covers(y.basis.domain, x.basis.domain, "the data's", "y")
@@ -157,7 +158,7 @@ def _prepare_one(
     cost = sum((source.cost for source in sources), Cost(result=8 * count))
     cost += Cost.of_functions(3 * (1 + len(groups[0]) if groups else 1), max(x.basis.size, 101))
     cost += Cost.of_passes(
-        count * max(x.basis.size, point_count), passes=10 if isinstance(x.basis, Grid) else 400, copies=4
+        count * max(x.basis.size, points), passes=10 if isinstance(x.basis, Grid) else 400, copies=4
     )
     if spec.bootstrap:
         cost += spec.bootstrap.cost(1, count * (2 * spec.bootstrap.points / FLOPS + 3e-8))

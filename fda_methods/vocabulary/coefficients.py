@@ -101,6 +101,10 @@ class Pointwise(Result):
     values: Vector
 
 
+def point_count(grid: GridSpec | None, default: int = 101) -> int:
+    return len(grid) if isinstance(grid, np.ndarray) else grid or default
+
+
 def grid_points(grid: GridSpec | None, domain: Interval) -> Array:
     if isinstance(grid, np.ndarray):
         check_inside(domain, grid, "grid")
@@ -120,7 +124,7 @@ def coefficient_sets(node: Any) -> Iterator[Document]:
 
 def sampled_count(document: Any, grid: GridSpec) -> int:
     """How many numbers `sample_on_grid` would add."""
-    points = len(grid) if isinstance(grid, np.ndarray) else grid
+    points = point_count(grid)
     rows = (len(each["coefficients"]) if "basis" in each else points for each in coefficient_sets(document))
     return points * sum(count + 1 for count in rows)
 

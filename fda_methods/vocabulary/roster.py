@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
@@ -19,7 +19,8 @@ class Roster:
     """The ids of an input as it was given, and the `rows` of it that are in use, in their order.
 
     Ids that are `generated` are names only: they are never used for matching. `clock` says how t was
-    made from dates, if it was.
+    made from dates, if it was. A roster without ids of its own borrows those of the first input matched
+    to it that has some, so that two inputs with ids always meet by id.
     """
 
     given: Sequence[str]
@@ -27,6 +28,7 @@ class Roster:
     rows: Indices
     selected: bool = False
     clock: str | None = None
+    borrowed: list[str] = field(default_factory=list, compare=False)
 
     @classmethod
     def of(cls, ids: Sequence[str] | None, count: int, generated: bool | None = None) -> Self:
@@ -70,12 +72,16 @@ class Roster:
     def match(self, other: "Roster") -> "Roster":
         """`other`, with its rows in the order of these: by id if both have ids, else by position."""
         self.check_clock(other)
+        if self.borrowed and not other.generated:
+            return replace(self, given=self.borrowed, generated=False, borrowed=[]).match(other)
         if self.generated or other.generated:
             if len(other.given) != len(self.given):
                 raise InputError(
                     f"There are {len(other.given)} entries for {len(self.given)} curves. Without ids on both "
                     "sides they are matched by position, before any select: give one to each curve, or add ids."
                 )
+            if not other.generated:
+                self.borrowed.extend(other.given)
             rows = self.rows
         else:
             places = {name: row for row, name in enumerate(other.given)}
@@ -116,7 +122,7 @@ class PerCurveResult(Result):
     """True if the input had no ids, so that these are not used for matching."""
 
 
-def _refuse_repeats(ids: Sequence[str], field: str) -> None:
+def _refuse_repeats(ids: Sequence[str], where: str) -> None:
     if len(set(ids)) < len(ids):
         repeated = [name for name, count in Counter(ids).items() if count > 1]
-        raise InputError(f"The id {listing(repeated)} is listed more than once. Ids must be distinct.", field)
+        raise InputError(f"The id {listing(repeated)} is listed more than once. Ids must be distinct.", where)

@@ -199,3 +199,12 @@ def test_simulate_follows_its_seed_mean_and_noise():
     values = np.array(result(spec)["curves"]["coefficients"])
     assert_allclose([values.mean(axis=0), values.var(axis=0)], [[3, 5], [4, 5]], rtol=0.07)
     assert result(spec) == result(spec) != result({**spec, "seed": 2})
+
+
+def test_inputs_with_ids_meet_by_id_even_if_the_response_has_none():
+    terms = {
+        "u": {"type": "scalar", "covariate": {"ids": IDS, "values": [1, 2, 5, 7]}},
+        "v": {"type": "scalar", "covariate": {"ids": IDS[::-1], "values": [0, 3, 1, 1]}},
+    }
+    found = result({"method": "regression", "response": {"scalars": [11, 12, 35, 7]}, "terms": terms})
+    assert_allclose(np.ravel([found["terms"][name]["effect"] for name in terms]), [1, 10])

@@ -25,7 +25,7 @@ from fda_methods.methods.regression.job import on_response_scale
 from fda_methods.methods.regression.result import ModelUncertainty
 from fda_methods.vocabulary.bands import Band
 from fda_methods.vocabulary.bases import Setting
-from fda_methods.vocabulary.coefficients import Pointwise, coefficient_set, grid_points
+from fda_methods.vocabulary.coefficients import Pointwise, coefficient_set, grid_points, point_count
 
 
 def prepare(spec: PredictSpec, model: RegressionModel) -> Work[PredictResult]:
@@ -78,9 +78,7 @@ def prepare(spec: PredictSpec, model: RegressionModel) -> Work[PredictResult]:
         )
 
     size = basis.size if basis else 1 if domain is None else 500
-    points = (
-        1 if domain is None else len(spec.grid) if isinstance(spec.grid, np.ndarray) else spec.grid or 101
-    )
+    points = 1 if domain is None else point_count(spec.grid)
     cost = (
         inputs.cost
         + Cost.of_functions(len(roster), size)

@@ -103,9 +103,9 @@ def open_new(given: object, preparation: Preparation | None, *field: str) -> Ope
     if not isinstance(given, CurvesBlock | Data):
         raise InputError("This needs curves: a curves block, or its data.", *field)
     block = given if isinstance(given, CurvesBlock) else CurvesBlock(data=given)
-    own = {name for name, value in vars(block).items() if value is not None} - (
-        set() if block.derivative else {"derivative"}
-    )
+    own = {name for name, value in vars(block).items() if value is not None}
+    if not block.derivative:
+        own.remove("derivative")
     if own & {"basis", "penalty"}:
         own |= {"basis", "penalty"}
     steps = {name: value for name, value in vars(preparation or Preparation()).items() if name not in own}

@@ -1,6 +1,6 @@
 """What a regression will cost."""
 
-import numpy as np
+from functools import cached_property
 
 from fda_engine import regression as engine
 from fda_engine.basis import Grid
@@ -9,7 +9,13 @@ from fda_engine.regression.criteria import fold_count
 from fda_engine.regression.layout import looks_separable
 from fda_methods.cost import ELEMENTS, FLOPS, Cost
 from fda_methods.methods.regression.outline import Outline
+from fda_methods.vocabulary.coefficients import point_count
 from fda_methods.vocabulary.preparation import Source
+
+
+def estimate_cost(outline: Outline) -> Cost:
+    sizes = _Sizes(outline)
+    return sizes.assembling() + sizes.fitting() + sizes.testing() + sizes.banding()
 
 
 def _channel_count(covariate: engine.Covariate) -> int:
@@ -20,96 +26,137 @@ def _channel_count(covariate: engine.Covariate) -> int:
     return covariate.basis.size if covariate.basis else 1
 
 
-def estimate_cost(outline: Outline) -> Cost:
-    spec, basis, count = outline.spec, outline.basis, len(outline.roster)
-    terms, scalar = [each.sketch for each in outline.terms], not isinstance(outline.response, Source)
-    nodes = len(rule_for(basis.domain, [basis], *(term.factors(basis.domain) for term in terms)).nodes)
-    shapes = [(_channel_count(term.covariate), term.basis.size if term.basis else 1) for term in terms]
-    unknowns, channels = sum(c * k for c, k in shapes), sum(c for c, _ in shapes)
-    varying = sum(c for (c, _), term in zip(shapes, terms, strict=True) if term.covariate.varies)
-    stored = sum(
-        (term.covariate.basis.size if term.covariate.basis else c) * k
-        for term, (c, k) in zip(terms, shapes, strict=True)
-    )
-    surfaces = sum(bool(term.basis and term.covariate.basis) for term in terms)
+class _Sizes:
+    def __init__(self, outline: Outline) -> None:
+        self.outline, self.spec, self.basis = outline, outline.spec, outline.basis
+        self.terms = terms = [each.sketch for each in outline.terms]
+        self.count, self.scalar = len(outline.roster), not isinstance(outline.response, Source)
+        self.separable = self.scalar or looks_separable(terms)
+        domain = self.basis.domain
+        self.nodes = len(rule_for(domain, [self.basis], *(term.factors(domain) for term in terms)).nodes)
 
-    sources = [
-        each
-        for each in (outline.response, *(term.source for term in outline.terms))
-        if isinstance(each, Source)
-    ]
-    cost = sum(
-        (source.cost for source in sources), Cost(2e-3, result=stored + 1500 * len(terms), surfaces=surfaces)
-    )
-    cost += Cost.of_functions(2 * count, basis.size) + Cost(
-        result=4 * sum(source.basis.size for source in sources), functions=channels
-    )
-    cost += Cost.of_passes(count * nodes, passes=20 + 5 * varying, copies=6 + len(sources))
-    for each in (each for term in terms for each in (term.basis, term.covariate.basis) if each):
-        cost += (
-            Cost.of_factoring(max(nodes, 4 * each.size), each.size)
-            if not isinstance(each, Grid) or each.size < 5000
-            else Cost()
-        )
-    for term in outline.terms:
-        if isinstance(term.sketch.covariate, engine.Historical) and term.source:
-            kernel = term.source.basis.size * _channel_count(term.sketch.covariate) * nodes
-            cost += Cost(3 * (3e-4 * nodes + 8 * kernel * term.source.basis.size / FLOPS), 3 * kernel + 1e7)
+        self.channels = self.varying = self.unknowns = self.stored = self.surfaces = 0
+        self.functions = 1
+        for term in terms:
+            channels, functions = _channel_count(term.covariate), term.basis.size if term.basis else 1
+            self.channels += channels
+            self.varying += channels * term.covariate.varies
+            self.unknowns += channels * functions
+            self.stored += (term.covariate.basis.size if term.covariate.basis else channels) * functions
+            self.surfaces += bool(term.basis and term.covariate.basis)
+            self.functions = max(self.functions, functions)
 
-    if separable := scalar or looks_separable(terms):
-        systems = max(k for _, k in shapes)
-        factoring = Cost(
-            systems * (8 * channels**3 / FLOPS + 5e-6) + 2 * count * channels**2 / FLOPS + 1e-4,
-            8 * systems * channels**2,
+    def assembling(self) -> Cost:
+        """Preparing the inputs, their channels and bases, and the plain result."""
+        cost = Cost(
+            2e-3,
+            result=self.stored + 1500 * len(self.terms),
+            functions=len(self.terms),
+            surfaces=self.surfaces,
         )
-        searching = 3 * factoring.seconds + systems * (
-            count * 120 * (4 * channels / FLOPS + 8 / ELEMENTS) + 6e-5
+        cost += Cost.of_functions(2 * self.count, self.basis.size)
+        cost += Cost.of_passes(
+            self.count * self.nodes, passes=20 + 5 * self.varying, copies=6 + len(self.terms)
         )
-        solving = 4 * systems * channels**2 / FLOPS
-    else:
-        gram = 2 * nodes * (unknowns**2 + count * channels**2) / FLOPS
-        factoring = Cost(gram + unknowns**3 / FLOPS + 2e-4, 6 * unknowns**2 + 3 * nodes * unknowns + 2e7)
-        searching = fold_count(count, unknowns) * (4 * unknowns**3 / FLOPS + 3e-4) + gram
-        solving = 4 * unknowns**2 / FLOPS
-    searches = sum(
-        isinstance(each.lambda_, str) for term in terms for each in (term.penalty, term.covariate.penalty)
-    )
-    steps = 1 if spec.family == "gaussian" else 8
-    cost += factoring + Cost(steps * (3 * searches * searching + 2 * factoring.seconds), 500 * count)
-    refitting = steps * (factoring.seconds + 2 * count * nodes * (varying + 1) / ELEMENTS)
-    if spec.cross_validation:
-        cost += Cost(fold_count(count) * refitting, result=2 * count)
+        if isinstance(self.outline.response, Source):
+            cost += self.outline.response.cost
+        for each in self.outline.terms:
+            term, covariate = each.sketch, each.sketch.covariate
+            cost += Cost(functions=len(each.levels))
+            if term.basis:
+                cost += Cost.of_factoring(self.nodes, term.basis.size)
+            if each.source is None:
+                continue
+            size = each.source.basis.size
+            cost += each.source.cost + Cost(result=4 * size)
+            if isinstance(covariate, engine.Integral) and covariate.reduction:
+                cost += Cost.of_factoring(self.count, size)
+            elif covariate.basis:
+                cost += Cost.of_factoring(4 * covariate.basis.size + size, covariate.basis.size)
+            if isinstance(covariate, engine.Historical):
+                kernel = size * covariate.basis.size * self.nodes
+                cost += Cost(1e-3 * self.nodes + 24 * kernel * size / FLOPS, 3 * kernel + 1e7)
+        return cost
 
-    if test := spec.permutation_test:
-        points = 1 if scalar else basis.size if isinstance(basis, Grid) else test.points
-        sums = count * ((nodes + points) * varying / 4 + 10 + channels) / ELEMENTS
-        products = 2 * (unknowns + channels * points) * (count + channels + max(k for _, k in shapes)) / FLOPS
-        cost += test.cost(points, sums + products + solving) + Cost(
-            memory=count * (nodes + points) * (3 + 3 * varying) + 1e7
+    @cached_property
+    def factoring(self) -> Cost:
+        if self.separable:
+            each = 8 * self.channels**3 / FLOPS + 5e-6
+            seconds = self.functions * each + 2 * self.count * self.channels**2 / FLOPS
+            return Cost(seconds + 1e-4, 8 * self.functions * self.channels**2)
+        gram = 2 * self.nodes * (self.unknowns**2 + self.count * self.channels**2)
+        memory = 6 * self.unknowns**2 + 3 * self.nodes * self.unknowns + 2e7
+        return Cost((gram + self.unknowns**3) / FLOPS + 2e-4, memory)
+
+    @property
+    def solving_seconds(self) -> float:
+        return 4 * (self.functions * self.channels**2 if self.separable else self.unknowns**2) / FLOPS
+
+    @property
+    def newton_steps(self) -> int:
+        return 1 if self.spec.family == "gaussian" else 8
+
+    @property
+    def crossing_seconds(self) -> float:
+        return 4 * self.count * self.nodes * (self.varying + 1) / ELEMENTS
+
+    @property
+    def refitting_seconds(self) -> float:
+        return self.newton_steps * (self.factoring.seconds + self.crossing_seconds / 2)
+
+    def fitting(self) -> Cost:
+        if self.separable:
+            scanning = 120 * self.count * (2 * self.channels / FLOPS + 4 / ELEMENTS) + 6e-5
+            sweep = 3 * self.factoring.seconds + self.functions * scanning
+        else:
+            refits = fold_count(self.count, self.unknowns) * (4 * self.unknowns**3 / FLOPS + 3e-4)
+            sweep = self.factoring.seconds + refits
+        penalties = [each for term in self.terms for each in (term.penalty, term.covariate.penalty)]
+        searches = sum(isinstance(each.lambda_, str) for each in penalties)
+        cost = self.factoring + Cost(
+            3 * self.newton_steps * searches * sweep + self.refitting_seconds, 500 * self.count
         )
-    if spec.bootstrap or spec.level or scalar:
-        modes = min(unknowns, count * min(count, nodes))
-        cost += Cost(
-            0 if separable else 2 * min(count, nodes) * count * unknowns * (nodes + unknowns) / FLOPS,
-            4 * modes * stored,
-            (modes + 1) * stored,
+        if self.spec.cross_validation:
+            cost += Cost(fold_count(self.count) * self.refitting_seconds, result=2 * self.count)
+        return cost
+
+    def testing(self) -> Cost:
+        if (test := self.spec.permutation_test) is None:
+            return Cost()
+        points = self.basis.size if self.scalar or isinstance(self.basis, Grid) else test.points
+        sums = self.count * ((self.nodes + points) * self.varying / 4 + 10 + self.channels) / ELEMENTS
+        products = (
+            2
+            * (self.unknowns + self.channels * points)
+            * (self.count + self.channels + self.functions)
+            / FLOPS
         )
-    if spec.bootstrap or spec.level:
-        points = (
-            spec.bootstrap.points
-            if spec.bootstrap
-            else len(spec.grid)
-            if isinstance(spec.grid, np.ndarray)
-            else spec.grid or 101
+        memory = self.count * (self.nodes + points) * (3 + 3 * self.varying) + 1e7
+        return test.cost(points, sums + products + self.solving_seconds) + Cost(memory=memory)
+
+    def banding(self) -> Cost:
+        options, shapes = self.spec.bootstrap, min(self.count, self.nodes)
+        if not (options or self.spec.level or self.scalar):
+            return Cost()
+        modes = min(self.unknowns, self.count * shapes)
+        covariance = (
+            0 if self.separable else 2 * shapes * self.count * self.unknowns * (self.nodes + self.unknowns)
         )
-        rows = (count / points if scalar else count) + channels + surfaces * points
-        reading = rows * points * (2 * channels / FLOPS + 2 / ELEMENTS)
-        cost += Cost(modes * reading, 10 * rows * points + 1e7, 3 * rows * points + 2 * points * len(terms))
-        if spec.bootstrap:
+        cost = Cost(covariance / FLOPS, 4 * modes * self.stored, (modes + 1) * self.stored)
+        if not (options or self.spec.level):
+            return cost
+
+        points = options.points if options else point_count(self.spec.grid)
+        rows = (
+            (self.count // points + 1 if self.scalar else self.count) + self.channels + self.surfaces * points
+        )
+        reading = rows * points * (2 * self.channels / FLOPS + 2 / ELEMENTS)
+        cost += Cost(modes * reading, 10 * rows * points + 1e7, points * (3 * rows + 2 * len(self.terms)))
+        if options:
             drawing = (
-                refitting
-                if spec.bootstrap.scheme == "pairs"
-                else solving + 4 * count * nodes * (varying + 1) / ELEMENTS
+                self.refitting_seconds
+                if options.scheme == "pairs"
+                else self.solving_seconds + self.crossing_seconds
             )
-            cost += spec.bootstrap.cost(int(rows) + 1, drawing + reading)
-    return cost
+            cost += options.cost(rows, drawing + reading)
+        return cost
