@@ -85,7 +85,8 @@ class _Sizes:
             seconds = self.functions * each + 2 * self.count * self.channels**2 / FLOPS
             return Cost(seconds + 1e-4, 8 * self.functions * self.channels**2)
         gram = 2 * self.nodes * (self.unknowns**2 + self.count * self.channels**2)
-        memory = 6 * self.unknowns**2 + 3 * self.nodes * self.unknowns + 2e7
+        blocks = min(2 * self.count * self.unknowns * (self.unknowns + self.nodes), 2e7)
+        memory = 6 * self.unknowns**2 + 3 * self.nodes * self.unknowns + blocks
         return Cost((gram + self.unknowns**3) / FLOPS + 2e-4, memory)
 
     @property
@@ -131,7 +132,8 @@ class _Sizes:
             * (self.count + self.channels + self.functions)
             / FLOPS
         )
-        memory = self.count * (self.nodes + points) * (3 + 3 * self.varying) + 1e7
+        tables = min(2 * self.count**2 * (self.unknowns + self.channels * points), 1e7)
+        memory = self.count * (self.nodes + points) * (3 + 3 * self.varying) + tables
         return test.cost(points, sums + products + self.solving_seconds) + Cost(memory=memory)
 
     def banding(self) -> Cost:
