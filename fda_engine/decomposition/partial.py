@@ -15,6 +15,11 @@ from fda_engine.errors import InputError
 MOST_SEARCHED = 20
 
 
+def search_folds(curve_count: int) -> int:
+    """How many folds choose the number of components."""
+    return curve_count if curve_count <= 256 else 10
+
+
 @dataclass(frozen=True)
 class PartialLeastSquares:
     """fitted = `intercept` + ∫`effect`·x. `errors` is the held-out sum of squares for 1, 2, … components."""
@@ -95,7 +100,7 @@ def _nipals(x: Array, y: Array, count: int) -> tuple[Array, Array, Array]:
 def _held_out_errors(x: Array, y: Array) -> Array:
     """Leaving out one curve at a time, or beyond 256 curves a tenth, dealt in order of the response."""
     most, order = max(1, min(MOST_SEARCHED, len(x) - 2, x.shape[1])), np.argsort(y[:, 0], kind="stable")
-    errors, folds = np.zeros(most), len(x) if len(x) <= 256 else 10
+    errors, folds = np.zeros(most), search_folds(len(x))
     for start in range(folds):
         out = order[start::folds]
         kept_x, kept_y = np.delete(x, out, axis=0), np.delete(y, out, axis=0)

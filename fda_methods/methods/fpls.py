@@ -3,7 +3,7 @@
 from typing import Literal
 
 from fda_engine.decomposition import fpls
-from fda_engine.decomposition.partial import MOST_SEARCHED
+from fda_engine.decomposition.partial import MOST_SEARCHED, search_folds
 from fda_engine.decomposition.principal import check_components
 from fda_engine.errors import within
 from fda_methods.cost import Cost, coordinates_cost
@@ -65,7 +65,7 @@ def prepare(spec: FplsSpec) -> Work[FplsResult]:
             preparation=preparation,
         )
 
-    fits = 1 if spec.components != "cv" else len(roster) if len(roster) <= 256 else 10
+    fits = search_folds(len(roster)) if spec.components == "cv" else 1
     cost = source.cost + coordinates_cost(source.basis) + Cost.of_functions(count + 4, size)
     cost += Cost(fits * count * 3e-5, result=len(roster) * (count + 6)) + Cost.of_passes(
         len(roster) * size, fits * count / 3, 4
