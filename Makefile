@@ -7,7 +7,7 @@ serve: setup  ## ARGS="--port 9000" passes options on
 	exec .venv/bin/fda serve $(ARGS)
 
 test: setup
-	.venv/bin/pytest $(ARGS)
+	.venv/bin/pytest -n 2 --dist worksteal $(ARGS)
 
 lint: setup
 	.venv/bin/ruff check

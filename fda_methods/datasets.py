@@ -6,7 +6,8 @@ The document has `layout`, `ids` and optionally `generated_ids`, `time` and `not
   {basis, coefficients}.
 - `columns`, by name: an array, or a list of text and null, following `ids`.
 - `point_names`, in the layouts "rows" and "columns": what the file called each t. With them such a
-  file can also serve as a table, so a table that was taken for curves is still usable.
+  file can also serve as a table, so a table that was taken for curves is still usable. In the layout
+  "columns", `numbered_points` says that they are mere row numbers, and `point_labels` holds the text columns.
 """
 
 from collections.abc import Sequence
@@ -104,8 +105,11 @@ class Dataset:
             return roster, columns[_find(name, list(columns), field)]
         values = next(iter(self.document["dimensions"].values()))["values"]
         if self.document["layout"] == "columns":
-            row = self.document["ids"].index(_find(name, self.document["ids"], field))
-            return Roster.of(point_names, len(point_names)), values[row]
+            table = dict(zip(self.document["ids"], values, strict=True)) | self.document.get(
+                "point_labels", {}
+            )
+            ids = None if self.document.get("numbered_points") else point_names
+            return Roster.of(ids, len(point_names)), table[_find(name, list(table), field)]
         title = _find(name, [*columns, *point_names], field)
         return roster, columns[title] if title in columns else values[:, point_names.index(title)]
 

@@ -1,6 +1,10 @@
 """Reading a request's body, within the limit."""
 
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+from shutil import copyfileobj
+from tempfile import NamedTemporaryFile
 from typing import Annotated
 
 from fastapi import Header, Request
@@ -33,10 +37,29 @@ async def read_body(request: Request) -> bytes:
     )
 
 
-async def read_file(request: Request) -> bytes:
-    """The body itself, or its multipart `file`."""
-    if not request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
-        return await read_body(request)
+@asynccontextmanager
+async def spooled_file(request: Request) -> AsyncIterator[Path]:
+    """The body itself, or its multipart `file`. On disk it reaches another process without three copies."""
+    light = context_of(request).offload.light
+    with NamedTemporaryFile(prefix="fda-upload-", buffering=1 << 20) as spool:
+        try:
+            if request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
+                async with _form_file(request) as file:
+                    await light(copyfileobj, file.file, spool)
+            elif "content-encoding" in request.headers:
+                await light(spool.write, await read_body(request))
+            else:
+                async for chunk in _limited(request):
+                    await light(spool.write, chunk)
+            await light(spool.flush)
+        except OSError as error:
+            detail = f"The upload cannot be held in the API's temporary folder: {error.strerror}."
+            raise ProblemError(507, "storage-full", detail) from None
+        yield Path(spool.name)
+
+
+@asynccontextmanager
+async def _form_file(request: Request) -> AsyncIterator[UploadFile]:
     try:
         form = await MultiPartParser(request.headers, _limited(request), max_files=1, max_fields=10).parse()
     except (MultiPartException, ValueError):
@@ -47,7 +70,7 @@ async def read_file(request: Request) -> bytes:
         if list(form) != ["file"] or not isinstance(file := form["file"], UploadFile):
             detail = "The form must hold just one file, named file. Options such as layout go in the query."
             raise ProblemError(422, "invalid-form", detail)
-        return await file.read()
+        yield file
     finally:
         await form.close()
 

@@ -41,10 +41,7 @@ class Outgoing:
             return {"job" if isinstance(node, Job) else "dataset": node["id"]}
         if hasattr(node, "iloc") and not _has_ids(node):
             self._check_order(node)
-        if name == "data" and (isinstance(node, str | os.PathLike) or is_frame(node)):
-            node = (
-                {"dataset": node} if isinstance(node, str) and node.startswith("example:") else {"file": node}
-            )
+        node = _spelled_out(node, name)
         if isinstance(node, Mapping):
             return self._mapping(node.document if isinstance(node, Result) else node, name, self.convert)
         if (
@@ -79,6 +76,7 @@ class Outgoing:
 
     def with_references(self, node: Any, name: str = "") -> Any:
         """For a spec that is already plain JSON: only its files are replaced."""
+        node = _spelled_out(node, name)
         return self._mapping(node, name, self.with_references) if isinstance(node, dict) else node
 
     def _mapping(self, node: Mapping[Any, Any], name: str, convert: Callable[[Any, str], Any]) -> Document:
@@ -94,6 +92,13 @@ class Outgoing:
             )
             for key, value in node.items()
         }
+
+
+def _spelled_out(node: Any, name: str) -> Any:
+    """As data, a path, a frame or an example's id may stand bare."""
+    if name != "data" or not (isinstance(node, str | os.PathLike) or is_frame(node)):
+        return node
+    return {"dataset" if isinstance(node, str) and node.startswith("example:") else "file": node}
 
 
 def is_frame(node: object) -> bool:

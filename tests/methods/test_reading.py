@@ -260,6 +260,37 @@ def test_a_table_that_looks_like_curves_still_serves_as_a_table():
         ("id,q1,q2,q3\na,1,3,1\nb,1,4,1\n", "q2"),
     ):
         assert Dataset(read(text)).column(name, "")[1].tolist() == [3, 4]
+    roster, kinds = Dataset(read("date,load,kind\n2005-02-23,3,work\n2005-02-24,4,work\n")).column("kind", "")
+    assert (roster.ids, kinds) == (["2005-02-23", "2005-02-24"], ["work", "work"])
+
+
+def test_row_numbers_never_become_the_ids_of_scalars():
+    plain, numbered = (
+        Dataset(read(text)).column("fat", "")
+        for text in ("fat,water\n22.5,60\n40.1,46\n8.4,71\n", ",fat,water\n0,22.5,60\n1,40.1,46\n2,8.4,71\n")
+    )
+    assert (numbered[0].ids, numbered[0].generated) == (plain[0].ids, True)
+    assert_array_equal(numbered[1], plain[1])
+
+
+def test_an_unnamed_column_that_loses_to_a_name_can_be_chosen():
+    text = ",name,altitude\n105,Vigo,58\n230,Lugo,98\n"
+    assert "?id=" in read(text)["notes"][0]
+    assert read(text, id="")["ids"] == ["105", "230"]
+
+
+@pytest.mark.parametrize("ids", [range(12), [101, 105, *range(200, 210)]])
+def test_numbers_on_both_margins_are_rows_only_if_the_curves_run_that_way(rng, ids):
+    frame = pd.DataFrame(rng.normal(size=(12, 40)).cumsum(axis=1), ids)
+    assert curves(frame.to_csv())[0] == "rows"
+    assert "?layout=columns" in refusal(frame.T.to_csv())
+    assert curves(frame.T.to_csv(), layout="columns")[1] == list(map(str, ids))
+
+
+def test_unsorted_ages_are_t_only_if_curves_run_along_them(rng):
+    age = rng.uniform(1, 18, 30)
+    assert curves(csv(pd.DataFrame({"age": age, "ann": age**0.5, "bob": age**0.6})))[0] == "columns"
+    assert "?layout=table" in refusal(csv(pd.DataFrame({"age": age, "weight": rng.normal(70, 9, 30)})))
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
+from fda_client.packing import unpack
+from fda_client.specs import content_of
 from tests.harness import Cluster, encode, wait_until
 from tests.methods.support import result
 from tests.service.specs import ENDLESS, FAILING, SMALL, running
@@ -50,6 +52,23 @@ def test_an_upload_is_described_used_listed_and_deleted(client):
     assert client.result(spec)["mean"]["coefficients"] == [[0.5, 4, 4.5]]
     assert client.delete(reply.headers["location"]).status_code == 204
     assert problem(client.submit(spec), 422)["errors"][0]["pointer"] == "/data/dataset"
+
+
+def test_a_large_upload_is_stored_whole_or_not_at_all(tmp_path, rng):
+    values = rng.normal(size=(3000, 800))
+    content = content_of({"t": np.arange(800.0), "values": values})
+    with Cluster(tmp_path, max_storage_bytes="30MB") as cluster:
+        redis = cluster.start_redis()
+        _, client = cluster.start_api()
+        name = client.post("/v1/datasets", content=content).json()["id"]
+        problem(client.post("/v1/datasets", content=content), 507)
+        cluster.redis.config_set("maxmemory", "30mb")
+        problem(client.post("/v1/datasets", content=content), 507)
+        cluster.kill(redis)
+        cluster.start_redis()
+        assert (cluster.redis.keys("fda:staged:*"), cluster.redis.ttl(f"fda:data:{name}")) == ([], -1)
+        stored = unpack(cluster.redis.get(f"fda:data:{name}"))
+        assert np.array_equal(stored["dimensions"]["value"]["values"], values)
 
 
 def test_multipart_options_and_repeats(client):

@@ -107,8 +107,17 @@ def test_a_frozen_worker_that_wakes_changes_nothing(cluster):
     frozen, (_, client) = cluster.start_worker(2), cluster.start_api()
     job_id = under_way(client.ready())
     family = cluster.family(frozen)
-    for process in family:
-        process.suspend()
+
+    def frozen_holding_a_lease():
+        for process in family:
+            process.suspend()
+        time.sleep(0.2)  # for a commit that is already on its way
+        if not (held := cluster.redis.zcard("fda:leases")):
+            for process in family:
+                process.resume()
+        return held
+
+    wait_until(frozen_holding_a_lease)
     cluster.start_worker()
     resumes(client, job_id)
     before = client.job(job_id)

@@ -46,7 +46,7 @@ class Holdings:
     def create(self, kind: Kind, new_id: str, fields: Record, packed: bytes) -> Record:
         """Once this returns, it is on disk. A repeated idempotency key gives the earlier one instead."""
         settings = self.store.settings
-        reply = self.store.apply(
+        reply = self.store.create(
             "accept" if kind == "job" else "upload",
             packed,
             fields={

@@ -9,6 +9,7 @@
 --   fda:job:ID        hash    the record; for each part also claim:, since:, tries: and cursor:
 --   fda:dataset:ID    hash    a dataset's record
 --   fda:spec:ID, fda:result:ID, fda:tallies:ID, fda:data:ID
+--   fda:staged:TOKEN  string  a large value on its way in; it expires unless it is renamed
 --   fda:waiters:ID    set     the jobs that wait for this one
 --   fda:waiting:LANE  zset    "ID PART" by when its message was published; LANE is also Celery's list
 --   fda:leases        zset    "ID PART" by when its lease ends
@@ -179,15 +180,21 @@ function operations.recall(request)
   return { record = read(earlier) }
 end
 
-local function create(fields, key, value, most_bytes)
+-- `value` is the value itself, or else `staged` names the key that holds it.
+local function create(fields, key, value, most_bytes, staged)
   if not has_room(fields.bytes + (fields.reserved or 0), most_bytes) then return false end
   local flat = { 'created_at', stamp }
   for name, text in pairs(fields) do
     table.insert(flat, name)
     table.insert(flat, text)
   end
+  if staged then
+    call('RENAME', staged, key .. fields.id)
+    call('PERSIST', key .. fields.id)
+  else
+    call('SET', key .. fields.id, value)
+  end
   call('HSET', record(fields.id), unpack(flat))
-  call('SET', key .. fields.id, value)
   if fields.idempotency then call('SET', fields.idempotency, fields.id) end
   call('ZADD', listing(fields.id, fields.owner), count(is_job(fields.id) and 'accepted' or 'uploaded', 1), fields.id)
   count('bytes', fields.bytes)
@@ -197,7 +204,7 @@ end
 function operations.upload(request, data)
   local fields, earlier = request.fields, operations.recall(request.fields)
   if next(earlier) then return earlier end
-  if not create(fields, 'fda:data:', data, request.most_bytes) then return { refused = 'storage' } end
+  if not create(fields, 'fda:data:', data, request.most_bytes, request.staged) then return { refused = 'storage' } end
   return { record = read(fields.id) }
 end
 
@@ -209,7 +216,7 @@ function operations.accept(request, spec)
   end
   if total('open:' .. job.owner) >= request.most_open then return { refused = 'queue' } end
   job.status, job.done, job.compute_seconds = 'queued', 0, 0
-  if not create(job, 'fda:spec:', spec, request.most_bytes) then return { refused = 'storage' } end
+  if not create(job, 'fda:spec:', spec, request.most_bytes, request.staged) then return { refused = 'storage' } end
   count('open:' .. job.owner, 1)
   count('reserved', job.reserved)
 

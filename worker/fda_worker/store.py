@@ -1,6 +1,7 @@
 """The connection to Redis. A job's record there is the truth; a Celery message only names a part of it."""
 
 import os
+import secrets
 from dataclasses import dataclass
 from importlib.resources import files
 from typing import Any, cast
@@ -19,6 +20,7 @@ UNREACHABLE = (redis.ConnectionError, redis.TimeoutError)
 ENDED_CHANNEL = "fda:events"
 PROGRESS_CHANNEL = "fda:progress"
 _PIECE = 1 << 20
+_STAGED_PIECE = 8 << 20
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,24 @@ class Store:
         except (OperationalError, redis.RedisError):
             log.warning("message left for the sweep", job=job_id)
         return reply
+
+    def create(self, operation: str, value: bytes, **request: object) -> dict[str, Any]:
+        """`apply` for a new value. A large one goes ahead in pieces: whole, Redis would copy it five times."""
+        if len(value) <= _STAGED_PIECE:
+            return self.apply(operation, value, **request)
+        key, view = f"fda:staged:{secrets.token_hex(12)}", memoryview(value)
+        try:
+            # The last piece first, so that room is made once.
+            for start in reversed(range(0, len(value), _STAGED_PIECE)):
+                with self.redis.pipeline() as pipeline:
+                    pipeline.setrange(key, start, view[start : start + _STAGED_PIECE])
+                    pipeline.expire(key, 600)
+                    pipeline.execute()
+            return self.apply(operation, staged=key, **request)
+        except redis.OutOfMemoryError:
+            return {"refused": "storage"}
+        finally:
+            self.redis.unlink(key)
 
     def value(self, key: str) -> Packed | None:
         """A value that never changes. In pieces it comes three times faster, and Redis is not held up."""

@@ -1,11 +1,9 @@
 """CSV and its kin, as a table of named columns."""
 
 import csv
-import io
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from itertools import islice
 from typing import IO, Any, Literal, cast
 
 import numpy as np
@@ -17,15 +15,16 @@ from fda_api.reading.margins import HEAD_ROWS, find_header, is_remark
 from fda_api.reading.names import names_ids
 from fda_api.reading.numbers import MISSING, read_numbers
 from fda_api.reading.options import ReadOptions, ambiguous, unreadable
-from fda_api.reading.table import Table, check_cell_count
+from fda_api.reading.table import Sheet, check_cell_count
 from fda_methods.problems import ProblemError
 
 _ALL_QUOTED = re.compile(r'("[^"]*"\s+){2,}')
 _UNCLOSED = "A cell never ends. Look for a quotation mark that is not closed."
 
 
-def from_text(text: str, options: ReadOptions) -> Table:
-    if "\0" in text[:4096]:
+def from_text(text: bytes, options: ReadOptions) -> Sheet:
+    """`text` is in UTF-8."""
+    if b"\0" in text[:4096]:
         raise unreadable(
             "This holds NUL bytes, so it is not CSV. If it is UTF-16, save it with a byte-order mark."
         )
@@ -44,20 +43,20 @@ def from_text(text: str, options: ReadOptions) -> Table:
         head = (*([" ".join(row)] for row in head[:top]), *head[top:])
     start, names, notes = find_header(head, options)
 
-    above = "".join(lines[: ends[start]])
-    check_cell_count(text.count(delimiter, len(above)))
+    above = "".join(lines[: ends[start]]).encode()
+    check_cell_count(text.count(delimiter.encode(), len(above)))
     if (spaced := f'{delimiter} "') in "".join(lines):
-        above, text = (each.replace(spaced, f'{delimiter}"') for each in (above, text))
+        above, text = (each.replace(spaced.encode(), f'{delimiter}"'.encode()) for each in (above, text))
     # A view: fresh memory for a copy of a large file costs as much as parsing it.
-    content = pa.py_buffer(text.encode()).slice(len(above.encode()))
+    content = pa.py_buffer(text).slice(len(above))
 
-    body = None
+    body, decimal = None, None
     # Clean columns of numbers are parsed as such, at a third of the time and memory. Any flaw means text.
     with suppress(pa.ArrowInvalid, ProblemError):
         numeric, mark = _numeric_columns(names, head[start + 1 :], delimiter, options)
         if any(numeric):
             body, misfits = _parse(content, delimiter, numeric, mark)
-            options = options.model_copy(update={"decimal": mark})
+            decimal = mark
     try:
         if body is None:
             body, misfits = _parse(content, delimiter, [False] * len(names), ".")
@@ -74,17 +73,15 @@ def from_text(text: str, options: ReadOptions) -> Table:
                 )
             notes.append(f"Line {line} was skipped as a remark.")
     places = np.delete(np.arange(len(body) + len(misfits)), [(row.number or 0) - 1 for row in misfits])
-    return Table.of(names, body.columns, ends[start] + 1 + places, options, notes, delimiter)
+    return Sheet(names, body.columns, ends[start] + 1 + places, notes, delimiter, decimal)
 
 
-def _first_lines(text: str, count: int) -> list[str]:
+def _first_lines(text: bytes, count: int) -> list[str]:
     """Whole lines only, and of very long ones just enough to find the header."""
     window = 1 << 18
-    while len(lines := list(islice(io.StringIO(text[:window], newline=""), count + 1))) < 12 and window < len(
-        text
-    ):
+    while len(lines := text[:window].splitlines(keepends=True)[: count + 1]) < 12 and window < len(text):
         window *= 4
-    return lines[:-1] if window < len(text) or len(lines) > count else lines
+    return [line.decode() for line in (lines[:-1] if window < len(text) or len(lines) > count else lines)]
 
 
 def _delimiter(lines: Sequence[str]) -> str:

@@ -1,6 +1,7 @@
 """Reading a whole file."""
 
 import numpy as np
+import pyarrow as pa
 from bs4.dammit import UnicodeDammit
 from pydantic import ValidationError
 
@@ -9,6 +10,7 @@ from fda_api.reading import formats
 from fda_api.reading.delimited import from_text
 from fda_api.reading.layouts import build_dataset
 from fda_api.reading.options import ReadOptions, unreadable
+from fda_api.reading.table import Table
 from fda_client.packing import unpack
 from fda_engine.errors import InputError
 from fda_methods.datasets import stored_curves
@@ -23,7 +25,10 @@ from fda_methods.vocabulary.observations import Ragged
 
 
 def read_dataset(content: bytes, options: ReadOptions, most_bytes: int) -> Document:
-    """The format is told by the content, never by a name. `most_bytes` bounds what it may inflate to."""
+    """The format is told by the content, never by a name. `most_bytes` bounds what it may inflate to.
+
+    Each form of the file is let go once the next exists, which halves the memory that a large one takes.
+    """
     if content.startswith(b"\x1f\x8b"):
         content = inflate(content, most_bytes)
     if content.startswith(b"FDA\x01"):
@@ -33,17 +38,23 @@ def read_dataset(content: bytes, options: ReadOptions, most_bytes: int) -> Docum
             raise unreadable(f"This cannot be unpacked: {error}.") from None
         if isinstance(packed, dict) and "data" in packed:
             return _from_data_form(packed["data"])
-        table = formats.from_frame(packed, options)
+        sheet = formats.from_frame(packed)
     elif content.startswith(b"PAR1") and content.endswith(b"PAR1"):
-        table = formats.from_parquet(content, options, most_bytes)
+        sheet = formats.from_parquet(content, most_bytes)
     elif content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        table = formats.from_workbook(content, options, most_bytes)
+        sheet = formats.from_workbook(content, options, most_bytes)
     else:
         text = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
-        if text[:1000].lstrip().startswith(("{", "[{", "[[", "[\n", "[\r", "[ ")):
-            return _from_data_form(read_json(text.encode()))
-        table = from_text(text, options)
-        del text  # as large as the file
+        del content
+        content = text.encode()
+        del text
+        if content[:1000].lstrip().startswith((b"{", b"[{", b"[[", b"[\n", b"[\r", b"[ ")):
+            return _from_data_form(read_json(content))
+        sheet = from_text(content, options)
+    del content
+    table = Table.of(sheet, options)
+    del sheet
+    pa.default_memory_pool().release_unused()
     document = build_dataset(table, options)
     for curves in document["dimensions"].values():
         try:

@@ -14,13 +14,13 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 from fda_api.inflating import check_length
 from fda_api.reading.margins import HEAD_ROWS, find_header
 from fda_api.reading.options import ReadOptions, ambiguous, unreadable
-from fda_api.reading.table import Table, check_cell_count
+from fda_api.reading.table import Sheet, check_cell_count
 from fda_methods.documents import Document
 from fda_methods.problems import listing
 from fda_methods.vocabulary.scalars import label_text
 
 
-def from_workbook(content: bytes, options: ReadOptions, most_bytes: int) -> Table:
+def from_workbook(content: bytes, options: ReadOptions, most_bytes: int) -> Sheet:
     with suppress(zipfile.BadZipFile), zipfile.ZipFile(io.BytesIO(content)) as archive:
         check_length(sum(entry.file_size for entry in archive.infolist()), most_bytes)
     try:
@@ -39,7 +39,7 @@ def from_workbook(content: bytes, options: ReadOptions, most_bytes: int) -> Tabl
         else pa.array(list(map(_cell_text, cells)))
         for cells in list(zip(*rows[start + 1 :], strict=True))[: len(names)]
     ]
-    return Table.of(names, columns, np.arange(start + 2, len(rows) + 1), options, notes)
+    return Sheet(names, columns, np.arange(start + 2, len(rows) + 1), notes)
 
 
 def _sheet_rows(book: CalamineWorkbook, wanted: str | None) -> Sequence[Sequence[object]]:
@@ -79,7 +79,7 @@ def _cell_text(cell: object) -> str:
     return (label_text(cell) or "") if isinstance(cell, float) else str(cell)
 
 
-def from_parquet(content: bytes, options: ReadOptions, most_bytes: int) -> Table:
+def from_parquet(content: bytes, most_bytes: int) -> Sheet:
     try:
         file = pyarrow.parquet.ParquetFile(pa.BufferReader(content))
         about = file.metadata
@@ -90,7 +90,7 @@ def from_parquet(content: bytes, options: ReadOptions, most_bytes: int) -> Table
         table = _index_first(file.read(use_threads=False))
     except (pa.ArrowException, OSError, ValueError, LookupError, TypeError):
         raise unreadable("This Parquet file is damaged or cut short. Write it again.") from None
-    return Table.of(table.column_names, table.columns, np.arange(2, len(table) + 2), options, [])
+    return Sheet(table.column_names, table.columns, np.arange(2, len(table) + 2), [])
 
 
 def _index_first(table: pa.Table) -> pa.Table:
@@ -104,11 +104,11 @@ def _index_first(table: pa.Table) -> pa.Table:
     return table
 
 
-def from_frame(frame: Document, options: ReadOptions) -> Table:
+def from_frame(frame: Document) -> Sheet:
     """A data frame as the client packs it: names, and for each an array of floats or a list of text."""
     try:
         names = [str(name) for name in frame["names"]]
         table = pa.table([pa.array(each["cells"], from_pandas=True) for each in frame["columns"]], names)
     except (ValueError, KeyError, TypeError, pa.ArrowException):
         raise unreadable("This is not a data frame as the client packs them.") from None
-    return Table.of(names, table.columns, np.arange(2, len(table) + 2), options, [])
+    return Sheet(names, table.columns, np.arange(2, len(table) + 2), [])

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from fda_api.reading.options import ReadOptions, ambiguous, unreadable
-from fda_api.reading.roles import Roles, evenly_spaced
+from fda_api.reading.roles import Roles, counts_rows, evenly_spaced
 from fda_api.reading.series import Series
 from fda_api.reading.table import Column, Table
 from fda_api.reading.times import read_times
@@ -31,6 +31,11 @@ def _table(roles: Roles, curves: Sequence[Column] = ()) -> Document:
     columns = {
         each.name: each.scalars() for each in roles.columns if each is not id_column and each not in taken
     }
+    roles.table.notes.extend(
+        f"The column {each.name!r} was taken for row numbers. If it holds the ids, add ?id={each.name}."
+        for each in roles.indexes
+        if each is not id_column and not counts_rows(each)
+    )
     if id_column is None:
         count = len(roles.table.columns[0].numbers)
         return {"ids": [str(row) for row in range(1, count + 1)], "generated_ids": True, "columns": columns}
@@ -109,17 +114,17 @@ def _columns(roles: Roles) -> Document:
         raise unreadable(
             f"Beside {axis.name!r}, each curve needs a column of numbers with a name in the header."
         )
-    if not roles.options.value:
-        roles.table.notes.extend(
-            f"The column {each.name!r} was left out: it holds text."
-            for each in roles.columns
-            if each is not axis and not each.mostly_numbers
-        )
+    labels = [each for each in roles.columns if each is not axis and not each.mostly_numbers]
+    roles.table.notes.extend(f"The column {each.name!r} holds text, so it is no curve." for each in labels)
+    if numbered := axis in roles.indexes and counts_rows(axis):
+        roles.table.notes.append("The row numbers were taken for t. Each column also serves as scalars.")
     return {
         "ids": [each.name for each in curves],
         "dimensions": {"value": {"t": t, "values": np.array([each.checked_numbers() for each in curves])}},
         "time": time,
         "point_names": None if axis.repeats else axis.texts(),
+        "numbered_points": numbered or None,
+        "point_labels": {each.name: each.scalars() for each in labels} or None,
     }
 
 

@@ -9,7 +9,7 @@ from fda_api.reading.names import CALENDAR, is_unnamed, names_ids, perhaps_t, t_
 from fda_api.reading.options import ReadOptions, ambiguous, unreadable
 from fda_api.reading.series import Series, find_series
 from fda_api.reading.table import Column, Table
-from fda_engine.arrays import Array
+from fda_engine.arrays import Array, ratio
 from fda_methods.datasets import Layout
 from fda_methods.problems import listing
 
@@ -26,6 +26,21 @@ def evenly_spaced(values: Array) -> bool:
 
 def counts_rows(column: Column) -> bool:
     return bool(column.numbers[0] in (0, 1) and (np.diff(column.numbers) == 1).all())
+
+
+def _continuity(lines: Array) -> float:
+    """How alike neighbours are within each line: near 1 along a curve, and 0 across unrelated ones.
+
+    It is 1 less half of von Neumann's ratio (1941, Annals of Mathematical Statistics 12).
+    """
+    lines = lines[:200, :2000].clip(-1e100, 1e100)
+    steps = np.diff(lines) ** 2
+    lines = lines[~np.isnan(steps).all(axis=1)]
+    if not len(lines):
+        return 0.0
+    return 1 - float(
+        ratio(float(np.nanmean(steps)), 2 * np.nanvar(lines, axis=1, ddof=1).mean(), otherwise=1)
+    )
 
 
 @dataclass(frozen=True)
@@ -217,11 +232,24 @@ class Roles:
             return "rows" if by_rows else "table"
         if series is not None and by_rows and len(series.columns) >= len(self._beside) - 1:
             return self._rows_or_columns(series, axis)
-        if axis in (*self._t_named, *self.indexes) or is_unnamed(axis.name) or evenly_spaced(axis.numbers):
+        if t_word(axis.name) == "age" and not _monotone(axis.numbers):  # as often a trait as it is t
+            if self._run_down([each for each in self.columns if each is not axis], axis) > 0.8:
+                return "columns"
+        elif axis in (*self._t_named, *self.indexes) or is_unnamed(axis.name) or evenly_spaced(axis.numbers):
             return "columns"
         raise ambiguous(
             f"{axis.name!r} may be t, with a curve in each other column. Add ?layout=columns or ?layout=table."
         )
+
+    @staticmethod
+    def _run_down(columns: list[Column], axis: Column) -> float:
+        order = np.argsort(axis.numbers)[:2000]
+        return _continuity(np.array([each.numbers[order] for each in columns[:200]]))
+
+    def _runs_across(self, series: Series, axis: Column) -> bool:
+        """False if the numbers themselves look like curves down the columns, more than along the rows."""
+        across = _continuity(np.array([each.numbers[:200] for each in series.columns[:2000]]).T)
+        return len(axis.numbers) < 6 or self._run_down(series.columns, axis) <= max(across, 0.6)
 
     def _repeats_id(self) -> bool:
         ids = self._chosen("id")
@@ -245,7 +273,9 @@ class Roles:
             ages_in_years = word == "year" and len(header) > 20 and header[0] == 0
             row_numbers = axis in self.indexes and counts_rows(axis)
             like_t = word or evenly_spaced(axis.numbers)
-            if hours_of_days or ages_in_years or row_numbers or not (may_be_ids and like_t):
+            if hours_of_days or ages_in_years or not may_be_ids:
+                return "rows"
+            if (row_numbers or not like_t) and self._runs_across(series, axis):
                 return "rows"
         elif may_be_ids and (is_unnamed(axis.name) or axis in self._t_named or evenly_spaced(axis.numbers)):
             return "columns"

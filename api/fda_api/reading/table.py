@@ -30,6 +30,18 @@ def check_cell_count(count: int) -> None:
         )
 
 
+@dataclass(frozen=True)
+class Sheet:
+    """The cells below a header, as each format gives them: Arrow arrays of any type."""
+
+    names: Sequence[str]
+    arrays: Sequence[Any]
+    lines: Indices
+    notes: list[str]
+    delimiter: str | None = None
+    decimal: str | None = None
+
+
 @dataclass(frozen=True, eq=False)
 class Column:
     """`numbers` is NaN where a cell is missing, and where it `is_text`."""
@@ -116,16 +128,9 @@ class Table:
     notes: list[str]
 
     @classmethod
-    def of(
-        cls,
-        names: Sequence[str],
-        arrays: Sequence[Any],
-        lines: Indices,
-        options: ReadOptions,
-        notes: list[str],
-        delimiter: str | None = None,
-    ) -> Self:
-        """`arrays` are Arrow arrays of any type. Text is converted all at once, however many columns it is in."""
+    def of(cls, sheet: Sheet, options: ReadOptions) -> Self:
+        """Text is converted all at once, however many columns it is in."""
+        names, arrays, lines, notes = sheet.names, list(sheet.arrays), sheet.lines, sheet.notes
         count = len(lines)
         if not count or not arrays:
             raise unreadable("The file needs a header and at least one row of data below it.")
@@ -133,14 +138,17 @@ class Table:
         typed = [pa.types.is_floating(each.type) or pa.types.is_integer(each.type) for each in arrays]
         for place in np.flatnonzero(typed).tolist():
             numbers[place] = arrays[place].cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
-        decimal: str = options.decimal or "."
+            if arrays[place].type == pa.float64() and not np.isinf(numbers[place]).any():
+                arrays[place] = pa.array(numbers[place], from_pandas=True)  # a view, so the sheet's can go
+        told = sheet.decimal or options.decimal
+        decimal: str = told or "."
         blank = np.isnan(numbers)
         if written := [place for place, is_typed in enumerate(typed) if not is_typed]:
             cells = _as_text([arrays[place] for place in written], [names[place] for place in written])
             # A few long columns are mostly ids and times, each written many times over.
             encoded = cells.dictionary_encode() if len(written) < 10 else None
             distinct = cells if encoded is None else cast("pa.StringArray", encoded.dictionary)
-            found, text, decimal = read_numbers(distinct, options.decimal, delimiter)
+            found, text, decimal = read_numbers(distinct, told, sheet.delimiter)
             spread = slice(None) if encoded is None else encoded.indices.to_numpy()
             for whole, part in (
                 (numbers, found),

@@ -6,7 +6,7 @@ from typing import Annotated
 import orjson
 from fastapi import APIRouter, Query, Request, Response
 
-from fda_api.bodies import IdempotencyKey, read_file
+from fda_api.bodies import IdempotencyKey, spooled_file
 from fda_api.context import context_of, holdings_of
 from fda_api.openapi import reply
 from fda_api.paging import Cursor, Limit, page_reply
@@ -45,10 +45,11 @@ async def upload_dataset(
     request: Request, options: Annotated[ReadOptions, Query()], idempotency_key: IdempotencyKey = None
 ) -> Response:
     """Store a CSV or TSV file (gzipped too), an xlsx workbook, a Parquet file, or JSON in a `data` form."""
-    context, content, owner = context_of(request), await read_file(request), request.state.owner
-    record = await context.offload.heavy(
-        store_upload, content, options, idempotency_key, owner, context.settings
-    )
+    context, owner = context_of(request), request.state.owner
+    async with spooled_file(request) as path:
+        record = await context.offload.heavy(
+            store_upload, path, options, idempotency_key, owner, context.settings
+        )
     return json_reply(_shown(record), 201, {"Location": f"/v1/datasets/{record['id']}"})
 
 
