@@ -111,12 +111,17 @@ def _piecewise(domain: Interval, bases: list[Basis], degree: int) -> BSpline | N
     """The splines of `degree` that are no smoother at any break than the roughest of `bases`."""
     if degree >= _MOST_ORDER or any(basis.rate for basis in bases):
         return None
-    inner = merged_breaks(domain, bases)[1:-1]
+    # Breaks that differ by rounding are one.
+    breaks, slack = merged_breaks(domain, bases), 32 * np.spacing(np.abs(domain).max())
+    inner = breaks[1:][(np.diff(breaks) > slack) & (breaks[1:] < domain[1] - slack)]
     repeats = np.zeros(len(inner), dtype=int)
     for basis in bases:
         if isinstance(basis, Spline):
-            own = np.searchsorted(basis.knots, inner, "right") - np.searchsorted(basis.knots, inner)
+            own = np.searchsorted(basis.knots, inner + slack) - np.searchsorted(basis.knots, inner - slack)
             repeats = np.maximum(repeats, np.where(own, own + degree - basis.degree, 0))
+        elif len(basis.breaks) > 2:  # steps, as wavelets are
+            near = np.searchsorted(basis.breaks, inner + slack) > np.searchsorted(basis.breaks, inner - slack)
+            repeats[near] = degree + 1
     return BSpline(np.concatenate([domain[:1], np.repeat(inner, repeats), domain[1:]]), degree + 1)
 
 

@@ -6,34 +6,37 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import linalg
 
-from fda_engine.arrays import Array, ratio
+from fda_engine.arrays import Array, ratio, subdivided
 from fda_engine.basis import Basis, BSpline, Grid
 from fda_engine.basis.quadrature import exact_rule
+from fda_engine.basis.spline import Spline
 from fda_engine.curves import Curves
 from fda_engine.errors import warn
 
 Function = Callable[[Array], Array]
 
 TOLERANCE = 1e-5
-_MOST_SIZE = 4000
+MOST_SIZE = 4000
 _PROBES = np.array([0.17, 0.5, 0.83])
 
 
 def approximate(
-    function: Function, like: Basis, corners: Sequence[float] = (), derivative: int = 0
+    function: Function, like: Basis, corners: Sequence[float] = (), derivative: int = 0, continuity: int = 1
 ) -> Curves:
     """A spline within `TOLERANCE` of each curve's largest value, for a function about as fine as `like`.
 
-    It interpolates, and halves the intervals in which it misses. At `corners`
-    the second derivative may jump. The order and the accuracy rise with the `derivative` to be read.
+    It interpolates, and cuts the intervals in which it misses. At `corners` the derivatives above
+    `continuity` may jump. The order and the accuracy rise with the `derivative` to be read.
     """
     order, tolerance = 6 + derivative, TOLERANCE * max(0.03**derivative, 1e-6)
     even = np.linspace(*like.domain, int(np.clip(like.resolution // 4, 16, 1000)))
     # A break that nearly meets a corner would leave a sliver.
-    gaps = np.abs(even[:, None] - np.asarray(corners)).min(axis=1, initial=np.inf)
+    fenced = np.concatenate([[-np.inf], corners, [np.inf]])
+    after = np.searchsorted(fenced, even)
+    gaps = np.minimum(fenced[after] - even, even - fenced[after - 1])
     breaks = np.unique(np.concatenate([even[gaps > (even[1] - even[0]) / 4], corners, like.domain]))
     while True:
-        basis = BSpline(np.sort(np.append(breaks, np.repeat(corners, order - 3))), order)
+        basis = BSpline(np.sort(np.append(breaks, np.repeat(corners, max(0, order - 2 - continuity)))), order)
         curves = interpolate(function, basis)
         widths = np.diff(breaks)
         probes = (breaks[:-1, None] + widths[:, None] * _PROBES).ravel()
@@ -41,16 +44,20 @@ def approximate(
         scales = ratio(1, np.abs(values).max(axis=1, keepdims=True))
         errors = (np.abs(curves(probes) - values) * scales).max(axis=0).reshape(len(widths), -1)
         # The probes can miss the worst point, hence the margin.
-        missed = errors.max(axis=1) > tolerance / 3
+        excess = errors.max(axis=1) / (tolerance / 3)
+        missed, parts = excess > 1, np.ceil(excess ** (1 / order)).clip(1, 4).astype(int)
         if not missed.any():
             return curves
-        if basis.size + missed.sum() > _MOST_SIZE or widths[missed].min() < 1e-9 * basis.length:
+        if (
+            basis.size + (parts - 1).sum() > MOST_SIZE + order * len(corners)
+            or widths[missed].min() < 1e-9 * basis.length
+        ):
             warn(
                 f"Curves with this many corners are held only to {errors.max():.0e} of their size. "
                 "Smooth them with splines of order 4 or more first."
             )
             return curves
-        breaks = np.union1d(breaks, (breaks[:-1] + widths / 2)[missed])
+        breaks = subdivided(breaks, parts)
 
 
 def interpolate(function: Function, basis: BSpline) -> Curves:
@@ -66,6 +73,13 @@ def interpolate(function: Function, basis: BSpline) -> Curves:
     band[order - 1 + design.row - design.col, design.col] = design.data
     solution = linalg.solve_banded((order - 1, order - 1), band, function(sites).T, check_finite=False)
     return Curves(basis, np.ascontiguousarray(solution.T, dtype=float))
+
+
+def constant_in(basis: Basis) -> Curves:
+    """The function 1, or the nearest that `basis` has."""
+    if isinstance(basis, Spline):
+        return Curves(basis, np.ones((1, basis.size)))
+    return project(lambda t: np.ones((1, len(t))), basis)
 
 
 def project(function: Function, basis: Basis, *products: Sequence[Basis]) -> Curves:

@@ -17,6 +17,12 @@ def blocks(count: int, width: int, *, elements: int = 1 << 18) -> Iterator[slice
     return (slice(start, start + step) for start in range(0, count, step))
 
 
+def subdivided(edges: Array, parts: Indices) -> Array:
+    """With each cell cut into so many equal `parts`."""
+    counted = np.concatenate([[0], np.cumsum(parts)])
+    return np.unique(np.interp(np.arange(counted[-1] + 1), counted, edges))
+
+
 def row_squares(matrix: Array) -> Array:
     """The sum of squares of each row, without a temporary matrix."""
     squares: Array = np.vecdot(matrix, matrix)

@@ -1,9 +1,10 @@
 """Errors and warnings that say which argument, and which curve, they are about."""
 
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
+from typing import SupportsInt
 
 Field = tuple[str | int, ...]
 
@@ -35,9 +36,22 @@ def within(*field: str | int, ids: Sequence[str] | None = None) -> Iterator[None
         _field.reset(field_token)
 
 
-def curve_name(row: int | float) -> str:
+@contextmanager
+def muted() -> Iterator[None]:
+    """For fits that are only tried."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", FitWarning)
+        yield
+
+
+def curve_name(row: SupportsInt) -> str:
     ids = _ids.get()
     return f"curve {int(row) + 1}" if ids is None else f"curve {ids[int(row)]!r}"
+
+
+def curve_names(chosen: Iterable[bool]) -> str:
+    rows = [row for row, is_chosen in enumerate(chosen) if is_chosen]
+    return ", ".join(map(curve_name, rows[:5])) + (f" and {len(rows) - 5} more" if len(rows) > 5 else "")
 
 
 def span(interval: tuple[float, float]) -> str:

@@ -7,10 +7,11 @@ from typing import Self
 
 import numpy as np
 
-from fda_engine.arrays import Array, Indices, Interval
+from fda_engine.arrays import Array, Indices, Interval, triangular_root
 from fda_engine.basis import Grid
 from fda_engine.curves import Curves
 from fda_engine.errors import InputError, curve_name
+from fda_engine.links import Functions
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,57 @@ class Panel:
     t: Array
     values: Array
     weights: Array
+
+    def condensed(self) -> "Panel":
+        """At most m rows with the same cross-products. Any sum of squares over the curves is the same for them."""
+        if len(self.rows) <= 2 * len(self.t):
+            return self
+        return Panel(self.rows[: len(self.t)], self.t, triangular_root(self.values), self.weights)
+
+    def merged(self, bins: Array) -> "Panel":
+        """One point for each run of equal `bins`, at its weighted means and with its total weight."""
+        starts = np.flatnonzero(np.diff(bins, prepend=np.nan))
+        if len(starts) == len(bins):
+            return self
+        totals, firsts = np.add.reduceat(self.weights, starts), self.t[starts]
+        offsets = self.t - np.repeat(firsts, np.diff(starts, append=len(bins)))
+        t = firsts + np.add.reduceat(self.weights * offsets, starts) / totals
+        return Panel(
+            self.rows, t, np.add.reduceat(self.weights * self.values, starts, axis=1) / totals, totals
+        )
+
+
+@dataclass(frozen=True)
+class Runs:
+    """All curves' points end to end. Those of curve i run from `starts[i]` to `starts[i + 1]`."""
+
+    t: Array
+    values: Array
+    weights: Array
+    starts: Indices
+
+    def __len__(self) -> int:
+        return len(self.starts) - 1
+
+    def __getitem__(self, curves: slice) -> "Runs":
+        first, last, _ = curves.indices(len(self))
+        own = slice(self.starts[first], self.starts[last])
+        return Runs(
+            self.t[own], self.values[own], self.weights[own], self.starts[first : last + 1] - own.start
+        )
+
+    @property
+    def counts(self) -> Indices:
+        return np.diff(self.starts)
+
+    @cached_property
+    def distinct_counts(self) -> Indices:
+        new = np.diff(self.t, prepend=np.nan) != 0
+        new[self.starts[:-1]] = True
+        return np.add.reduceat(new, self.starts[:-1], dtype=np.int64)
+
+    def sums(self, numbers: Array) -> Array:
+        return np.add.reduceat(numbers, self.starts[:-1])
 
 
 @dataclass(frozen=True)
@@ -75,6 +127,29 @@ class Samples:
     def points(self) -> Array:
         """The distinct points of all curves with the ends of the domain, in increasing order."""
         return np.unique(np.concatenate([self.domain, *(panel.t for panel in self.panels)]))
+
+    @cached_property
+    def point_counts(self) -> Indices:
+        counts = np.empty(len(self), dtype=np.int64)
+        for panel in self.panels:
+            counts[panel.rows] = len(panel.t)
+        return counts
+
+    @cached_property
+    def runs(self) -> Runs:
+        starts = np.concatenate([[0], np.cumsum(self.point_counts)])
+        t, values, weights = np.empty((3, starts[-1]))
+        for panel in self.panels:
+            places = starts[panel.rows, None] + np.arange(len(panel.t))
+            t[places], values[places], weights[places] = panel.t, panel.values, panel.weights
+        return Runs(t, values, weights, starts)
+
+    def sse(self, curves: Functions) -> Array:
+        """Each curve's weighted sum of squared residuals."""
+        sums = np.empty(len(self))
+        for panel in self.panels:
+            sums[panel.rows] = (panel.values - curves[panel.rows](panel.t)) ** 2 @ panel.weights
+        return sums
 
     @property
     def longest(self) -> int:

@@ -4,10 +4,12 @@ from fda_methods.method import AnyMethod
 from fda_methods.methods import (
     anova,
     combine,
+    density,
     describe,
     evaluate,
     fpca,
     fpls,
+    kernel_smooth,
     predict,
     register,
     regression,
@@ -18,6 +20,8 @@ from fda_methods.methods import (
 
 _METHODS: list[AnyMethod] = [
     smooth.METHOD,
+    kernel_smooth.METHOD,
+    density.METHOD,
     evaluate.METHOD,
     combine.METHOD,
     describe.METHOD,

@@ -1,11 +1,13 @@
 """What a job is expected to take, known before it is queued."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from fda_engine.basis import Basis, Grid
+from fda_engine.basis import Basis, Grid, Wavelet
+from fda_engine.basis.band import band_width, is_local
 from fda_engine.basis.penalty import Penalty
 from fda_engine.basis.quadrature import rule_for
 from fda_engine.samples import Samples
+from fda_engine.smoothing.least_squares import banded_seconds, diagonal_seconds, is_quicker_banded
 
 FLOPS = 3e10  # matrix products on one core
 ELEMENTS = 5e8  # simple passes over arrays, per second
@@ -29,6 +31,9 @@ class Cost:
     def __add__(self, other: "Cost") -> "Cost":
         return Cost(*(own + its for own, its in zip(vars(self).values(), vars(other).values(), strict=True)))
 
+    def repeated(self, times: float) -> "Cost":
+        return replace(self, seconds=times * self.seconds)
+
     @classmethod
     def of_passes(cls, elements: float, passes: float, copies: float) -> "Cost":
         return cls(elements * passes / ELEMENTS, elements * copies)
@@ -51,23 +56,25 @@ def node_count(basis: Basis) -> int:
 
 
 def smoothing_cost(samples: Samples, basis: Basis, penalty: Penalty) -> Cost:
-    size, panels = basis.size, len(samples.panels)
-    values = samples.value_count
-    points = sum(len(panel.t) for panel in samples.panels) / panels
-    each = Cost.of_factoring(points, size)
-    cost = Cost(
-        panels * (each.seconds + 5e-4) + 4 * values * size / FLOPS,
-        Cost.of_factoring(samples.longest, size).memory
-        + (panels * min(points, size) + 4 * len(samples)) * size,
-    )
-    if penalty.lambda_ != 0:
-        cost += Cost.of_factoring(node_count(basis), size)
+    size, count, values = basis.size, len(samples), samples.value_count
+    passes = Cost.of_passes(values, passes=4, copies=4)
     if penalty.per_curve:
-        cost += Cost.of_passes(200 * len(samples), passes=10, copies=4)
-    if penalty.lambda_ == "cv":
-        rows = len(samples) if penalty.per_curve else min(len(samples), panels * (points + size))
-        cost += Cost(seconds=150 * rows * points * (2 * size + 100) / FLOPS)
-    return cost + Cost.of_passes(values, passes=4, copies=4)
+        passes += Cost.of_passes(200 * count, passes=10, copies=4)
+    if isinstance(basis, Wavelet) and penalty.lambda_ == 0:
+        return (
+            passes
+            + Cost.of_passes(values + count * basis.cells, 40, 6)
+            + Cost.of_passes(samples.longest, 500, 60)
+        )
+    if is_local(basis, penalty.order) and is_quicker_banded(samples, size, penalty):
+        width = band_width(basis, penalty.order)
+        memory: float = (count * size + 5 * width * size + 6 * samples.longest) * (width + 1) + (1 << 25)
+        return passes + Cost(banded_seconds(samples, size, penalty), memory)
+    memory = Cost.of_factoring(min(samples.longest, max(2 * size, (1 << 22) // size)), size).memory
+    memory += (sum(min(len(panel.t), size) for panel in samples.panels) + 4 * count) * size
+    if penalty.lambda_ != 0:
+        memory += Cost.of_factoring(node_count(basis), size).memory
+    return passes + Cost(diagonal_seconds(samples, size, penalty), memory)
 
 
 def coordinates_cost(basis: Basis) -> Cost:

@@ -3,7 +3,7 @@
 The document has `layout`, `ids` and optionally `generated_ids`, `time` and `notes`, and:
 
 - `dimensions`, by name: {t, values[curve][point]}; or {t, values, ends}, the curves end to end; or
-  {basis, coefficients}.
+  {basis, coefficients}, perhaps with {link, intercepts}.
 - `columns`, by name: an array, or a list of text and null, following `ids`.
 - `point_names`, in the layouts "rows" and "columns": what the file called each t. With them such a
   file can also serve as a table, so a table that was taken for curves is still usable. In the layout
@@ -17,13 +17,12 @@ from typing import Literal
 import numpy as np
 
 from fda_engine.arrays import Array
-from fda_engine.curves import Curves
 from fda_engine.errors import InputError
+from fda_engine.links import Functions
 from fda_methods.documents import Document, to_document
 from fda_methods.problems import listing, suggestion
 from fda_methods.schema import STORED, GappyVector, Result, Vector
-from fda_methods.vocabulary.bases import spell_out
-from fda_methods.vocabulary.coefficients import CoefficientSet
+from fda_methods.vocabulary.coefficients import CoefficientSet, coefficient_set
 from fda_methods.vocabulary.observations import Content, Ragged, Shared
 from fda_methods.vocabulary.roster import Roster
 
@@ -120,7 +119,7 @@ class Dataset:
         contents = [_content(each) for each in dimensions.values()]
         cells = [each["values"] for each in sampled] if dimensions else columns.values()
         shown = contents[0][np.arange(min(len(ids), _PREVIEW))] if contents else None
-        if isinstance(shown, Curves):
+        if isinstance(shown, Functions):
             shown = Shared(t := shown.points(_PREVIEW), shown(t))
         return DatasetSummary(
             layout=document["layout"],
@@ -151,8 +150,12 @@ class Dataset:
 
 def stored_curves(content: Content) -> Document:
     """One entry of `dimensions`."""
-    if isinstance(content, Curves):
-        return {"basis": to_document(spell_out(content.basis)), "coefficients": content.coefficients}
+    if isinstance(content, Functions):
+        return {
+            name: value
+            for name, value in to_document(coefficient_set(content, ["any"])).items()
+            if name != "ids"
+        }
     if isinstance(content, Shared):
         return {"t": content.t, "values": content.values}
     ends = np.cumsum([len(t) for t in content.t])

@@ -47,11 +47,11 @@ class Pending(Generic[ResultT]):
 
 @dataclass(frozen=True)
 class Work(Generic[ResultT]):
-    """A job that has passed every check short of fitting. Its functions will all cover `domain`."""
+    """A job that has passed every check short of fitting. Its functions will all cover `domain`, if it has any."""
 
     compute: Callable[[], ResultT | Pending[ResultT]]
     cost: Cost
-    domain: Interval
+    domain: Interval | None
 
 
 @dataclass(frozen=True)

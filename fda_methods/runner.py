@@ -10,6 +10,7 @@ from pydantic import ValidationError
 from pydantic_core import from_json
 from threadpoolctl import threadpool_limits
 
+from fda_engine import loops
 from fda_engine.basis.base import check_inside
 from fda_engine.errors import FitWarning, InputError
 from fda_engine.resampling import Tally, resample
@@ -64,7 +65,7 @@ def check(spec: JobSpec, inputs: Inputs | None = None) -> Cost:
     """Refuse whatever can be seen to be wrong without fitting, and estimate the rest."""
     with as_problems(), reading(inputs or Inputs()):
         work = CATALOGUE[spec.method].prepare(spec)
-        if isinstance(spec.grid, np.ndarray):
+        if isinstance(spec.grid, np.ndarray) and work.domain:
             check_inside(work.domain, spec.grid, "grid")
     points = point_count(spec.grid, default=0)
     values = 2 * work.cost.functions * points  # at worst, each has its own copy of t
@@ -105,6 +106,8 @@ def warm_up(*, compute: bool) -> None:
     It also leaves BLAS on one thread: processes share the cores several times better than threads do.
     """
     threadpool_limits(1)
+    if compute:
+        loops.load()
     for method in CATALOGUE.values():
         spec = parse_spec(to_json(method.example))
         check(spec)

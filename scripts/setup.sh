@@ -42,4 +42,6 @@ install_redis() {
 
 uv --version >/dev/null 2>&1 || install_uv
 uv sync --locked --inexact --compile-bytecode --quiet "$@"
+# Compiles the engine's few loops if they have changed, so that no worker has to.
+.venv/bin/python -c 'from fda_engine import loops; loops.load()'
 have redis-server || have valkey-server || install_redis

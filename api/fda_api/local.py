@@ -9,8 +9,10 @@ from pathlib import Path
 import typer
 from pydantic import ValidationError
 from threadpoolctl import threadpool_limits
+from tqdm import tqdm
 
 from fda_client.specs import Outgoing, Upload
+from fda_engine.progress import listening
 from fda_engine.resampling import Tally, resample
 from fda_methods.documents import Document
 from fda_methods.inputs import Inputs
@@ -71,12 +73,14 @@ def run_here(text: bytes) -> Document:
     files = _Files()
     spec = parse_spec(files.adopt(read_json(text)))
     total = check(spec, files).replicates or 1
+    hidden = not sys.stderr.isatty()
     with threadpool_limits(1):
-        run = Run(spec, files)
+        fitting = tqdm(total=1, delay=0.5, leave=False, disable=hidden, bar_format="{l_bar}{bar}")
+        with fitting, listening(lambda share: fitting.update(max(0, share - fitting.n))):
+            run = Run(spec, files)
         tally: Tally = {}
         if run.plan:
-            hidden = not sys.stderr.isatty()
-            with as_problems(), typer.progressbar(length=total, file=sys.stderr, hidden=hidden) as bar:
+            with as_problems(), tqdm(total=total, leave=False, disable=hidden) as bar:
                 tally = resample(run.plan, bar.update)
         result = run.finish(tally)
     return JobSummary(

@@ -6,5 +6,16 @@ from fda_engine.basis.fourier import Fourier
 from fda_engine.basis.grid import Grid
 from fda_engine.basis.polynomial import Constant, Polynomial
 from fda_engine.basis.spline import BSpline, PeriodicBSpline
+from fda_engine.basis.wavelet import Wavelet
 
-__all__ = ["BSpline", "Basis", "Constant", "Exponential", "Fourier", "Grid", "PeriodicBSpline", "Polynomial"]
+__all__ = [
+    "BSpline",
+    "Basis",
+    "Constant",
+    "Exponential",
+    "Fourier",
+    "Grid",
+    "PeriodicBSpline",
+    "Polynomial",
+    "Wavelet",
+]

@@ -76,9 +76,8 @@ def standard_form(basis: Basis, penalty: Penalty) -> StandardForm:
 
 def penalty_root(basis: Basis, operator: Operator) -> Array:
     """A matrix E with ∫(Lx)² = |Ec|² for the function x with coefficients c."""
-    weights = _weights(basis, operator)
-    order = len(weights) - 1
-    rule = _cells(basis, order) if isinstance(basis, Grid) and order else rule_for(basis.domain, [basis])
+    weights = operator_weights(basis, operator)
+    rule = penalty_rule(basis, len(weights) - 1)
     parts = [weight * basis.design(rule.nodes, j) for j, weight in enumerate(weights) if weight]
     root: Array = np.sum(parts, axis=0)
     # Where L annihilates a function, what is left of it is rounding.
@@ -86,7 +85,11 @@ def penalty_root(basis: Basis, operator: Operator) -> Array:
     return np.sqrt(rule.weights)[:, None] * root
 
 
-def _weights(basis: Basis, operator: Operator) -> tuple[float, ...]:
+def penalty_rule(basis: Basis, order: int) -> Rule:
+    return _cells(basis, order) if isinstance(basis, Grid) and order else rule_for(basis.domain, [basis])
+
+
+def operator_weights(basis: Basis, operator: Operator) -> tuple[float, ...]:
     if operator == "harmonic":
         return (0, (2 * np.pi / (basis.period or basis.length)) ** 2, 0, 1)
     return (*([0] * operator if isinstance(operator, int) else operator), 1)

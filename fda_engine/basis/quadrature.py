@@ -69,15 +69,20 @@ def exact_rule(domain: Interval, *products: Sequence[Basis]) -> Rule:
     if rate * length > _MOST_NODES:
         raise _too_fine()
     breaks = np.union1d(breaks, np.linspace(*domain, ceil(rate * length / (2 * _MOST_RADIANS)) + 1))
-    halves = np.diff(breaks)[:, None] / 2
     # Gauss-Legendre needs θ/2 nodes for cos θu on [−1, 1], and O(θ^⅓) more to reach rounding.
-    radians = rate * float(halves.max())
-    nodes, weights = _gauss(
-        degree // 2 + 1 + (ceil(radians / 2 + 5.5 * radians ** (1 / 3)) + 1 if rate else 0)
-    )
-    if len(halves) * len(nodes) > _MOST_NODES:
+    radians = rate * float(np.diff(breaks).max()) / 2
+    count = degree // 2 + 1 + (ceil(radians / 2 + 5.5 * radians ** (1 / 3)) + 1 if rate else 0)
+    if (len(breaks) - 1) * count > _MOST_NODES:
         raise _too_fine()
-    return Rule((breaks[:-1, None] + halves * (nodes + 1)).ravel(), (halves * weights).ravel())
+    return gauss_rule(breaks, count)
+
+
+def gauss_rule(edges: Array, count: int) -> Rule:
+    """`count` Gauss-Legendre nodes in each cell, for one row of `edges` or for several."""
+    (nodes, weights), halves, shape = _gauss(count), np.diff(edges)[..., None] / 2, (*edges.shape[:-1], -1)
+    return Rule(
+        (edges[..., :-1, None] + halves * (nodes + 1)).reshape(shape), (halves * weights).reshape(shape)
+    )
 
 
 def _too_fine() -> InputError:

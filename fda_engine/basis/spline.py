@@ -1,5 +1,6 @@
 """B-splines, clamped and periodic (de Boor, A Practical Guide to Splines, chapters IX and X)."""
 
+from math import factorial
 from typing import Self
 
 import numpy as np
@@ -37,19 +38,28 @@ class Spline(Basis):
         return interpolate.BSpline.design_matrix(self._fold(t), self.knots, self.degree, extrapolate=True)
 
     def expand(self, coefficients: Array, t: Array) -> Array:
-        if self.size <= _DENSE_SIZE:
+        if self.size <= min(_DENSE_SIZE, 4 * len(coefficients)):
             return super().expand(coefficients, t)
-        return self._evaluate(coefficients.T[self._owners], t).T
+        columns = coefficients.T[self._owners]
+        if self.size <= _DENSE_SIZE or (t[1:] >= t[:-1]).all():
+            return self._evaluate(columns, t).T
+        # SciPy walks from each point's interval to the next one's.
+        values, order = np.empty((len(t), len(coefficients))), np.argsort(t)
+        values[order] = self._evaluate(columns, t[order])
+        return values.T
 
     def expand_each(self, coefficients: Array, t: Array) -> Array:
-        values = np.empty(t.shape)
-        for block in blocks(len(t), t.shape[1] * self.order):
-            points = t[block]
-            band = self.sparse_design(points.ravel())
-            columns = band.indices.reshape(len(points), -1)
-            picked = np.take_along_axis(coefficients[block][:, self._owners], columns, axis=1)
-            shape = (*points.shape, self.order)
-            values[block] = np.einsum("cpk,cpk->cp", picked.reshape(shape), band.data.reshape(shape))
+        """Each piece is turned into a polynomial about its middle, for Horner's rule."""
+        middles, values = (self.breaks[:-1] + self.breaks[1:]) / 2, np.empty(t.shape)
+        for block in blocks(len(t), max(t.shape[1], self.size), elements=1 << 16):
+            columns, points = coefficients[block].T[self._owners], self._fold(t[block])
+            pieces = np.searchsorted(self.breaks[1:-1], points, side="right")
+            offsets, places = points - middles[pieces], pieces * len(points) + np.arange(len(points))[:, None]
+            total = np.zeros(points.shape)
+            for power in range(self.degree, -1, -1):
+                total *= offsets
+                total += (self._evaluate(columns, middles, power) / factorial(power)).take(places)
+            values[block] = total
         return values
 
     def check_derivative(self, derivative: int, *field: str) -> None:

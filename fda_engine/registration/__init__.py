@@ -1,7 +1,22 @@
-"""Aligning curves in time: registered curve i is xᵢ(hᵢ(t))."""
+"""Aligning curves in time: registered curve i is xᵢ(hᵢ(t)).
 
-from fda_engine.registration.landmark import register_by_landmarks
-from fda_engine.registration.result import Decomposition, Registration
-from fda_engine.registration.shift import register_by_shift
+Each way of finding warps takes the dimensions of the curves, which share them, and gives a `Warping`.
+"""
 
-__all__ = ["Decomposition", "Registration", "register_by_landmarks", "register_by_shift"]
+from fda_engine.registration.continuous import continuous_warping
+from fda_engine.registration.decomposition import Decomposition, decompose
+from fda_engine.registration.elastic import elastic_distances, elastic_warping
+from fda_engine.registration.landmark import landmark_warping
+from fda_engine.registration.shift import shift_warping
+from fda_engine.registration.warping import Warping
+
+__all__ = [
+    "Decomposition",
+    "Warping",
+    "continuous_warping",
+    "decompose",
+    "elastic_distances",
+    "elastic_warping",
+    "landmark_warping",
+    "shift_warping",
+]

@@ -2,37 +2,20 @@
 
 import numpy as np
 
-from fda_engine.approximation import approximate
 from fda_engine.arrays import Array, Interval
 from fda_engine.basis import BSpline
 from fda_engine.curves import Curves
 from fda_engine.errors import InputError, curve_name, span
-from fda_engine.registration.result import Registration, decompose, hold
+from fda_engine.registration.warping import Warping
 
 
-def register_by_landmarks(
-    curves: Curves, landmarks: Array, target_landmarks: Array | None = None, target: Curves | None = None
-) -> Registration:
-    """Warp so that hᵢ(target_landmarks[j]) = landmarks[i, j]; the targets default to the means."""
-    check_landmarks(curves.domain, landmarks, target_landmarks)
+def landmark_warping(domain: Interval, landmarks: Array, target_landmarks: Array | None = None) -> Warping:
+    """hᵢ(target_landmarks[j]) = landmarks[i, j]. The targets default to the means, and are the `corners`."""
+    check_landmarks(domain, landmarks, target_landmarks)
     marks = landmarks.mean(axis=0) if target_landmarks is None else target_landmarks
-    start, end = curves.domain
-    nodes = np.concatenate([[start], marks, [end]])
-    heights = np.pad(landmarks, ((0, 0), (1, 1)), constant_values=(start, end))
-    # Measured from the start, warps keep their accuracy however far from zero t lies.
-    elapsed = _monotone_cubic(nodes, heights - start)
-    warps = Curves(elapsed.basis, elapsed.coefficients + start)
-    inverse = approximate(lambda t: _invert(elapsed, nodes, heights - start, t - start), elapsed.basis)
-
-    registered = hold(lambda t: curves(warps(t).clip(start, end)), curves, corners=marks.tolist())
-    return Registration(
-        registered,
-        warps,
-        Curves(inverse.basis, inverse.coefficients + start),
-        registered.mean() if target is None else target,
-        decompose(curves, registered, warps),
-        target_landmarks=marks,
-    )
+    nodes = np.concatenate([domain[:1], marks, domain[1:]])
+    heights = np.pad(landmarks, ((0, 0), (1, 1)), constant_values=domain)
+    return Warping(_monotone_cubic(nodes, heights - domain[0]), corners=marks.tolist())
 
 
 def check_landmarks(domain: Interval, landmarks: Array, target_landmarks: Array | None) -> None:
@@ -73,24 +56,3 @@ def _monotone_cubic(nodes: Array, heights: Array) -> Curves:
     )
     coefficients = np.hstack([heights[:, :1], controls.reshape(len(heights), -1), heights[:, -1:]])
     return Curves(BSpline(np.repeat(nodes, 2)[1:-1]), coefficients)
-
-
-def _invert(warps: Curves, nodes: Array, heights: Array, targets: Array) -> Array:
-    """Solve hᵢ(t) = target for t − a, by Newton's method on the cubic piece that holds each target."""
-    rows = np.arange(len(heights))[:, None]
-    piece = sum((targets >= inner[:, None] for inner in heights.T[1:-1]), np.zeros_like(rows))
-    low, high = heights[rows, piece], heights[rows, piece + 1]
-    first, second = ((warps.coefficients[rows, 2 * piece + j] - low) / (high - low) for j in (1, 2))
-    linear, quadratic, cubic = 3 * first, 3 * (second - 2 * first), 1 + 3 * (first - second)
-
-    goal = (targets - low) / (high - low)
-    share = goal.copy()
-    for _ in range(60):
-        miss = share * (linear + share * (quadratic + share * cubic)) - goal
-        step = miss / (linear + share * (2 * quadratic + 3 * share * cubic))
-        # Never more than halfway to an end of the piece, where a flat start would throw it.
-        share -= step.clip((share - 1) / 2, share / 2)
-        if np.abs(step).max() < 1e-7:
-            break
-    inverse: Array = nodes[piece] - nodes[0] + share * np.diff(nodes)[piece]
-    return inverse

@@ -1,5 +1,7 @@
 """Registration by a rigid shift of each curve."""
 
+from collections.abc import Sequence
+from functools import reduce
 from typing import Protocol
 
 import numpy as np
@@ -11,40 +13,46 @@ from fda_engine.basis import BSpline, Fourier, Grid
 from fda_engine.curves import Curves
 from fda_engine.errors import warn
 from fda_engine.minima import local_minima, refine
-from fda_engine.registration.result import Registration, decompose, hold
+from fda_engine.registration.warping import Warping, extended
 
 _MOST_ROUNDS = 100
 
 
-def register_by_shift(curves: Curves, target: Curves | None = None) -> Registration:
+def shift_warping(
+    dimensions: Sequence[Curves], target: Sequence[Curves] | None = None, offset: float = 0
+) -> Warping:
     """Minimise Σᵢ∫(xᵢ(t + δᵢ) − μ(t))² (Ramsay and Silverman 2005, section 7.2).
 
     μ is `target`, or else the registered mean, with Σδᵢ = 0. Each round scores every shift of every
-    curve by FFT, so no curve stops at a local minimum.
+    curve by FFT, so no curve stops at a local minimum. `offset` is taken off the shifts to a target.
     """
-    basis = curves.basis
-    count = int(fft.next_fast_len(int(np.clip(basis.resolution, 256, 8192)), real=True) or 0)
+    basis, finest = dimensions[0].basis, max(each.basis.resolution for each in dimensions)
+    count = int(fft.next_fast_len(int(np.clip(finest, 256, 8192)), real=True) or 0)
     nearly_closed = basis.period is not None and basis.period <= 1.25 * basis.length
-    track: _Track = _Circle(curves, count) if nearly_closed else _Line(curves, count)
+    kind = (
+        _Circle if nearly_closed and all(each.basis.period == basis.period for each in dimensions) else _Line
+    )
+    track = _Tracks([kind(each, count) for each in dimensions])
     if target is None:
         steps, converged = _align_to_mean(track)
+        mean = Curves(Grid(track.t), track.mean(steps).reshape(len(dimensions), -1))
+        offset = _best_shifts(track, mean.coefficients.ravel())[0].mean() * track.step
     else:
-        steps, converged = _best_shifts(track, _extended(target, track.t[None])[0])[0], True
+        template = np.concatenate([extended(each, track.t[None])[0] for each in target])
+        steps, converged = _best_shifts(track, template)[0] - offset / track.step, True
     if not converged:
         warn(
             f"The shifts were still moving after {_MOST_ROUNDS} rounds. Smooth the curves, or give a target."
         )
 
-    shifts = steps * track.step
-    if isinstance(basis, Fourier):
-        registered = Curves(basis, basis.shift(curves.coefficients, shifts))
-    else:
-        registered = hold(lambda t: _extended(curves, t + shifts[:, None]), curves)
-    line = BSpline(np.array(basis.domain), order=2)
-    warps, inverse_warps = (Curves(line, line.breaks + sign * shifts[:, None]) for sign in (1, -1))
-    template = registered.mean() if target is None else target
-    decomposition = decompose(curves, registered, warps)
-    return Registration(registered, warps, inverse_warps, template, decomposition, converged, shifts)
+    shifts, line = steps * track.step, BSpline(np.array(basis.domain), order=2)
+    return Warping(
+        Curves(line, shifts[:, None] + [0, basis.length]),
+        converged,
+        shifts=shifts,
+        aligned_to=None if target else mean,
+        offset=offset,
+    )
 
 
 class _Track(Protocol):
@@ -60,6 +68,22 @@ class _Track(Protocol):
 
     def mean(self, shifts: Array) -> Array:
         """The mean of the shifted curves."""
+
+
+class _Tracks:
+    """The dimensions of curves as one track, with their values side by side."""
+
+    def __init__(self, parts: Sequence[_Track]) -> None:
+        self._parts, self.t, self.step, self.reach = parts, parts[0].t, parts[0].step, parts[0].reach
+        self.values = np.hstack([part.values for part in parts]) if len(parts) > 1 else parts[0].values
+        self.ranges = np.max([np.ptp(part.values, axis=1) for part in parts], axis=0)
+
+    def misfits(self, template: Array) -> Array:
+        templates = template.reshape(len(self._parts), -1)
+        return reduce(np.add, (part.misfits(own) for part, own in zip(self._parts, templates, strict=True)))
+
+    def mean(self, shifts: Array) -> Array:
+        return np.concatenate([part.mean(shifts) for part in self._parts])
 
 
 class _Circle:
@@ -127,7 +151,7 @@ class _Line:
         return ratio(total, coverage, self._level)
 
 
-def _align_to_mean(track: _Track) -> tuple[Array, bool]:
+def _align_to_mean(track: _Tracks) -> tuple[Array, bool]:
     """Alternate shifts and their mean, from the better of two first templates.
 
     The raw mean is blurred, or even flat, when phases vary widely; the curve nearest to it is sharp.
@@ -148,7 +172,7 @@ def _align_to_mean(track: _Track) -> tuple[Array, bool]:
     return shifts, False
 
 
-def _best_shifts(track: _Track, template: Array) -> tuple[Array, float]:
+def _best_shifts(track: _Tracks, template: Array) -> tuple[Array, float]:
     """Each curve's best shift and their total misfit. Of minima that are about equal, the nearest wins."""
     misfits = track.misfits(template)
     depths = np.ptp(misfits, axis=1)
@@ -158,22 +182,6 @@ def _best_shifts(track: _Track, template: Array) -> tuple[Array, float]:
     best = columns[order[np.searchsorted(rows, np.arange(len(misfits)))]]
 
     level = np.abs(template).max()
-    flat = (depths <= 1e-12 * misfits.max(axis=1) + (1e-13 * level) ** 2) | (
-        np.ptp(track.values, axis=1) <= 1e-13 * level
-    )
+    flat = (depths <= 1e-12 * misfits.max(axis=1) + (1e-13 * level) ** 2) | (track.ranges <= 1e-13 * level)
     shifts = np.where(flat, 0, refine(misfits, best) - track.reach)
     return shifts, float(misfits[np.arange(len(best)), best].sum())
-
-
-def _extended(curves: Curves, t: Array) -> Array:
-    """Each curve at its row of `t`. Past an end, raw samples hold their value and smooth curves level off."""
-    if curves.basis.period is not None or isinstance(curves.basis, Grid):
-        return curves(t)
-    inside = t.clip(*curves.domain)
-    if curves.basis.degree == 0 and curves.basis.rate == 0:
-        return curves(inside)
-    # A corner at a different time in each curve would take thousands of knots to hold.
-    bend = curves.basis.length / 100
-    slopes = curves.coefficients @ curves.basis.design(np.array(curves.domain), 1).T
-    beyond: Array = np.where(t < inside, slopes[:, :1], slopes[:, 1:]) * bend * np.tanh((t - inside) / bend)
-    return curves(inside) + beyond

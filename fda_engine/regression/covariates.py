@@ -12,7 +12,7 @@ from fda_engine.basis import Basis, Grid
 from fda_engine.basis.penalty import NO_PENALTY, Penalty
 from fda_engine.basis.quadrature import rule_for
 from fda_engine.curves import Curves
-from fda_engine.regression.axis import Axis
+from fda_engine.smoothing.axis import Axis
 
 Rows = Indices | slice
 

@@ -14,11 +14,11 @@ from fda_engine.basis.penalty import Penalty
 from fda_engine.basis.quadrature import Rule, rule_for
 from fda_engine.curves import Curves
 from fda_engine.errors import InputError, within
-from fda_engine.regression.axis import Axis
 from fda_engine.regression.covariates import Channels, Rows
 from fda_engine.regression.layout import Layout, lay_out
 from fda_engine.regression.solver import Solver, factor_gram, factor_roots
 from fda_engine.regression.terms import Term, evaluate, term_field
+from fda_engine.smoothing.axis import Axis
 
 ALL = slice(None)
 

@@ -10,8 +10,8 @@ from fda_engine.arrays import Array
 from fda_engine.basis import Basis
 from fda_engine.basis.quadrature import Rule, rule_for
 from fda_engine.errors import InputError, within
-from fda_engine.regression.axis import Axis, is_harmonic
 from fda_engine.regression.terms import Term, term_field
+from fda_engine.smoothing.axis import Axis, is_harmonic
 
 
 @dataclass(frozen=True)

@@ -78,7 +78,7 @@ class Plans(Plan):
         return self._plans[place].size_of(own)
 
 
-def resample(plan: Plan, progress: Callable[[int], None] | None = None) -> Tally:
+def resample(plan: Plan, progress: Callable[[int], object] | None = None) -> Tally:
     """Compute every block here, telling `progress` the size of each."""
     tally = plan.empty()
     for block in range(plan.block_count):

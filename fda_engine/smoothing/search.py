@@ -6,11 +6,11 @@ import numpy as np
 
 from fda_engine.arrays import Array, Indices, Mask
 from fda_engine.basis.penalty import Criterion
-from fda_engine.errors import InputError, warn
+from fda_engine.errors import InputError, curve_name, warn
 from fda_engine.minima import local_minima, refine
 
-_STEP = np.log(10) / 8
-_MARGIN = np.log(1e5)  # past the spectrum by this much, λ no longer changes the fit
+STEP = np.log(10) / 8
+MARGIN = np.log(1e5)  # past the spectrum by this much, λ no longer changes the fit
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,12 @@ def candidates(roughness: Array) -> Array:
     rough = roughness[(roughness > 0) & np.isfinite(roughness)]
     if len(rough) == 0:
         return np.zeros(1)
-    return np.exp(np.arange(-np.log(rough.max()) - _MARGIN, -np.log(rough.min()) + _MARGIN + _STEP, _STEP))
+    return np.exp(np.arange(-np.log(rough.max()) - MARGIN, -np.log(rough.min()) + MARGIN + STEP, STEP))
+
+
+def nearly_interpolating(point_counts: Indices | int) -> Array:
+    """The m − df below which a fit all but interpolates."""
+    return np.asarray(np.maximum(0.5, point_counts / 10))
 
 
 def choose(lambdas: Array, criteria: Array, interpolating: Mask | None = None) -> Array:
@@ -36,13 +41,20 @@ def choose(lambdas: Array, criteria: Array, interpolating: Mask | None = None) -
     GCV can dip by chance where a fit is all but `interpolating`, so another minimum is preferred,
     unless the criterion has fallen tenfold below it before that stretch begins: then the data are clean.
     """
-    best = _last_minimum(criteria)
-    if interpolating is not None and interpolating[best].any() and not interpolating.all():
-        others = np.where(local_minima(criteria) & ~interpolating, criteria, np.inf)
-        sound = others.min(axis=1) <= 10 * criteria[:, ~interpolating].min(axis=1)
-        best = np.where(sound, _last_minimum(others), best)
-    chosen: Array = lambdas[best] * np.exp(_STEP * (refine(criteria, best) - best))
+    best = best_candidate(criteria, interpolating)
+    step = lambdas[1] / lambdas[0] if len(lambdas) > 1 else 1.0
+    chosen: Array = lambdas[best] * step ** (refine(criteria, best) - best)
     return chosen
+
+
+def best_candidate(criteria: Array, interpolating: Mask | None) -> Indices:
+    best = _last_minimum(criteria)
+    if interpolating is None or not interpolating.any():
+        return best
+    apart = np.where(interpolating, np.inf, criteria)
+    others = np.where(local_minima(criteria), apart, np.inf)
+    sound = np.isfinite(least := others.min(axis=1)) & (least <= 10 * apart.min(axis=1))
+    return np.where(sound, _last_minimum(others), best)
 
 
 def _last_minimum(criteria: Array) -> Indices:
@@ -71,15 +83,35 @@ def warn_of_limits(reached: Indices, searches: int = 1) -> None:
 def lambda_for_df(roughness: Array, target: float, curve_count: int = 1, repeats: Array | float = 1) -> float:
     """Solve Σ repeatsⱼ / (1 + λ·roughnessⱼ) = `target` · `curve_count` by bisection on log λ."""
     shares = np.broadcast_to(repeats, roughness.shape) / curve_count
-    least, most = shares[roughness == 0].sum(), shares[np.isfinite(roughness)].sum()
+    check_df(target, shares[roughness == 0].sum(), shares[np.isfinite(roughness)].sum())
+    low, high = candidates(roughness)[[0, -1]] * [1e-5, 1e5]
+    while high > low * (1 + 1e-10):
+        middle = low * np.sqrt(high / low)
+        low, high = (middle, high) if shares @ (1 / (1 + middle * roughness)) > target else (low, middle)
+    return float(high)
+
+
+def check_df(target: float, least: float, most: float) -> None:
     if not least - 1e-9 <= target <= most + 1e-9:
         raise InputError(
             f"df = {target:g} is out of reach: these points, basis and operator give between "
             f"{least:g} and {most:g} degrees of freedom. Choose a df in that range.",
             *("penalty", "lambda", "df"),
         )
-    low, high = candidates(roughness)[[0, -1]] * [1e-5, 1e5]
-    while high > low * (1 + 1e-10):
-        middle = low * np.sqrt(high / low)
-        low, high = (middle, high) if shares @ (1 / (1 + middle * roughness)) > target else (low, middle)
-    return float(high)
+
+
+def not_unique(
+    row: int, distinct: int, free: int, *, penalized: bool, remedy: str = "Add a penalty, or use"
+) -> InputError:
+    points = f"the {distinct} distinct points of {curve_name(row)}"
+    if penalized:
+        return InputError(
+            f"The fit is not unique: {points} cannot fix the {free} functions that the "
+            "penalty leaves free. Use an operator of lower order, or leave the curve out.",
+            "penalty",
+        )
+    return InputError(
+        f"The fit is not unique: {points} are too few, or leave too wide a gap, to fix "
+        f"{free} coefficients. {remedy} a smaller basis.",
+        "basis",
+    )

@@ -1,16 +1,19 @@
 """One panel's penalised least squares in diagonal form, after which every λ is nearly free."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
 from scipy import linalg
 
-from fda_engine.arrays import Array, Indices, ratio, row_squares, triangular_root
+from fda_engine.arrays import Array, Indices, blocks, ratio, row_squares, triangular_root
 from fda_engine.basis import Basis
 from fda_engine.basis.penalty import StandardForm
-from fda_engine.errors import InputError, curve_name
 from fda_engine.samples import Panel
+from fda_engine.smoothing.search import not_unique
+
+_MOST_ELEMENTS = 1 << 22  # of a design that is held whole
 
 
 class Diagonal(NamedTuple):
@@ -62,12 +65,21 @@ class Spectrum:
 
     @classmethod
     def of(cls, panel: Panel, basis: Basis, form: StandardForm) -> Self:
-        design, values = _weighted(panel, basis)
+        long = len(panel.t) * basis.size > _MOST_ELEMENTS
+        design, values = (design_root(panel, basis), None) if long else next(_stretches(panel, basis))
         if (found := diagonalize(design, basis, form)) is None:
-            raise _not_unique(panel, form)
+            distinct, penalized = len(np.unique(panel.t)), form.penalized.size > 0
+            raise not_unique(panel.rows[0], distinct, form.free.shape[1], penalized=penalized)
         vectors, directions, roughness = found
-        scores = values @ vectors
-        return cls(panel, basis, directions, roughness, scores, _unexplained(values, scores, vectors))
+        if values is not None:
+            scores = values @ vectors
+            return cls(panel, basis, directions, roughness, scores, _unexplained(values, scores, vectors))
+        scores = (
+            np.sum([values @ design for design, values in _stretches(panel, basis)], axis=0) @ directions.T
+        )
+        fitted = scores @ directions
+        squares = [row_squares(values - fitted @ design.T) for design, values in _stretches(panel, basis)]
+        return cls(panel, basis, directions, roughness, scores, np.sum(squares, axis=0))
 
     @property
     def point_count(self) -> int:
@@ -109,7 +121,11 @@ class Spectrum:
 
     def cv(self, lambdas: Array, *, pooled: bool) -> Array:
         """Σ w·(residual / (1 − leverage))², the leave-one-point-out error, shaped as `gcv`."""
-        design, values = _weighted(self.panel, self.basis)
+        parts = (self._held_out(*each, lambdas, pooled) for each in _stretches(self.panel, self.basis))
+        errors: Array = np.sum(list(parts), axis=0)
+        return errors.sum(axis=0)[None] if pooled else errors
+
+    def _held_out(self, design: Array, values: Array, lambdas: Array, pooled: bool) -> Array:
         vectors = design @ self.directions.T
         scores, outside = self.scores, values - self.scores @ vectors.T
         if pooled and len(values) > 2 * self.point_count:
@@ -122,20 +138,31 @@ class Spectrum:
 
         removed = self.removed(lambdas)
         inflation = ratio(1, slack + removed @ vectors.T**2) ** 2
-        errors = np.column_stack(
+        return np.column_stack(
             [
                 (outside + (scores * share) @ vectors.T) ** 2 @ weights
                 for share, weights in zip(removed, inflation, strict=True)
             ]
         )
-        return errors.sum(axis=0)[None] if pooled else errors
 
 
-def _weighted(panel: Panel, basis: Basis) -> tuple[Array, Array]:
-    if (panel.weights == 1).all():
-        return basis.design(panel.t), panel.values
-    root = np.sqrt(panel.weights)
-    return root[:, None] * basis.design(panel.t), root * panel.values
+def design_root(panel: Panel, basis: Basis) -> Array:
+    """R with RᵀR = ΦᵀWΦ."""
+    root = np.empty((0, basis.size))
+    for design, _ in _stretches(panel, basis):
+        root = triangular_root(np.vstack([root, design]))
+    return root
+
+
+def _stretches(panel: Panel, basis: Basis) -> Iterator[tuple[Array, Array]]:
+    """The weighted design and values, for as many points at a time as bound the memory."""
+    for points in blocks(len(panel.t), basis.size, elements=_MOST_ELEMENTS):
+        design, values, roots = (
+            basis.design(panel.t[points]),
+            panel.values[:, points],
+            np.sqrt(panel.weights[points]),
+        )
+        yield (design, values) if (roots == 1).all() else (roots[:, None] * design, roots * values)
 
 
 def _unexplained(values: Array, scores: Array, vectors: Array) -> Array:
@@ -147,18 +174,3 @@ def _unexplained(values: Array, scores: Array, vectors: Array) -> Array:
     close: Indices = np.flatnonzero(unexplained < 1e-5 * total)
     unexplained[close] = row_squares(values[close] - scores[close] @ vectors.T)
     return unexplained
-
-
-def _not_unique(panel: Panel, form: StandardForm) -> InputError:
-    points = f"the {len(np.unique(panel.t))} distinct points of {curve_name(panel.rows[0])}"
-    if form.penalized.size:
-        return InputError(
-            f"The fit is not unique: {points} cannot fix the {form.free.shape[1]} functions that the "
-            "penalty leaves free. Use an operator of lower order, or leave the curve out.",
-            "penalty",
-        )
-    return InputError(
-        f"The fit is not unique: {points} are too few, or leave too wide a gap, to fix "
-        f"{form.free.shape[1]} coefficients. Add a penalty, or use a smaller basis.",
-        "basis",
-    )

@@ -1,5 +1,6 @@
 """The `describe` method."""
 
+from functools import cache
 from typing import Literal
 
 import numpy as np
@@ -11,7 +12,8 @@ from fda_engine.basis.base import check_covers
 from fda_engine.curves import Curves
 from fda_engine.errors import InputError, warn, within
 from fda_engine.norms import inner_products, norms
-from fda_methods.cost import FLOPS, Cost
+from fda_engine.smoothing.mean import SmoothMean, smooth_mean
+from fda_methods.cost import FLOPS, Cost, node_count
 from fda_methods.method import JobSpec, Method, Pending, Work
 from fda_methods.schema import Matrix, Result, Vector
 from fda_methods.vocabulary.bands import Band, BootstrapOptions, Level
@@ -26,6 +28,7 @@ from fda_methods.vocabulary.coefficients import (
     point_count,
 )
 from fda_methods.vocabulary.dimensions import each_dimension, nested
+from fda_methods.vocabulary.penalties import LambdaSearch, MeanPenalty, lambda_search
 from fda_methods.vocabulary.preparation import Source
 from fda_methods.vocabulary.roster import PerCurveResult
 from fda_methods.vocabulary.scalars import Labels, levels
@@ -45,6 +48,8 @@ class DescribeSpec(CurvesBlock, JobSpec):
     """Also give ∫xᵢxⱼ, or ∫xᵢyⱼ with `y`."""
     covariance: bool | None = None
     """Whether to give the surfaces. By default, if they have at most 1,500 numbers to a side."""
+    mean_penalty: MeanPenalty | None = None
+    """Smooth the mean, and each group's."""
     bootstrap: BootstrapOptions | None = None
     """Pointwise and simultaneous bands for the mean."""
     level: Level | None = None
@@ -60,6 +65,7 @@ class Norms(Result):
 class Group(Result):
     count: int
     mean: CoefficientSet
+    lambda_: float | None = None
     standard_deviation: Pointwise | None = None
 
 
@@ -67,6 +73,10 @@ class DescribeResult(PerCurveResult):
     mean: CoefficientSet
     band: Band | None = None
     """For the mean."""
+    lambda_: float | None = None
+    """Of a smoothed mean, as are `df` and `search`."""
+    df: float | None = None
+    search: LambdaSearch | None = None
     standard_deviation: Pointwise | None = None
     """Absent for one curve, as are the surfaces."""
     covariance: SurfaceSet | None = None
@@ -113,8 +123,23 @@ def _prepare_one(
     if y is not None and spec.inner_products:
         check_covers(y.basis.domain, x.basis.domain, "the data's", "y")
 
+    penalty = spec.mean_penalty.build() if spec.mean_penalty else None
+    if penalty:
+        x.basis.check_derivative(penalty.order if penalty.lambda_ != 0 else 0, "mean_penalty", "operator")
+
+    @cache
+    def smoothed(group: int | None = None) -> SmoothMean | None:
+        if penalty is None:
+            return None
+        with within("mean_penalty"):
+            return smooth_mean(x.curves() if group is None else members(group), penalty)
+
+    def members(group: int) -> Curves:
+        assert groups
+        return x.curves()[np.flatnonzero(groups[1] == group)]
+
     def compute() -> DescribeResult | Pending[DescribeResult]:
-        curves, options = x.curves(), spec.bootstrap
+        curves, options = fit.curves if (fit := smoothed()) else x.curves(), spec.bootstrap
         t = grid_points(options.points if options else spec.grid, curves.domain)
         if options is None:
             return report(
@@ -135,21 +160,21 @@ def _prepare_one(
             )
         own = _surfaces(curves, curves, spec.grid) if with_surfaces else (None, None)
         cross = _surfaces(curves, others, spec.grid) if with_surfaces and others else (None, None)
-        whole = _group("mean", curves, spec.grid)
+        whole = _group("mean", curves, fit := smoothed(), spec.grid)
         return DescribeResult(
             ids=roster.ids,
             generated_ids=roster.mark,
             mean=whole.mean,
             band=band,
+            lambda_=whole.lambda_,
+            df=fit.df if fit else None,
+            search=lambda_search(fit.search if fit else None),
             standard_deviation=whole.standard_deviation,
             covariance=own[0],
             correlation=own[1],
             norms=Norms(**vars(norms(curves))),
             groups=groups
-            and {
-                name: _group(name, curves[np.flatnonzero(groups[1] == j)], spec.grid)
-                for j, name in enumerate(groups[0])
-            },
+            and {name: _group(name, members(j), smoothed(j), spec.grid) for j, name in enumerate(groups[0])},
             cross_covariance=cross[0],
             cross_correlation=cross[1],
             inner_products=inner_products(curves, others or curves) if spec.inner_products else None,
@@ -160,6 +185,11 @@ def _prepare_one(
     cost += Cost.of_passes(
         count * max(x.basis.size, points), passes=10 if isinstance(x.basis, Grid) else 400, copies=4
     )
+    if penalty:
+        cost += Cost.of_factoring(2 * node_count(x.basis), x.basis.size).repeated(
+            2 + 2 * len(groups[0] if groups else ())
+        )
+        cost += Cost(result=1000)
     if spec.bootstrap:
         cost += spec.bootstrap.cost(1, count * (2 * spec.bootstrap.points / FLOPS + 3e-8))
     if with_surfaces:
@@ -172,10 +202,13 @@ def _prepare_one(
     return Work(compute, cost, x.basis.domain)
 
 
-def _group(name: str, curves: Curves, grid: GridSpec | None) -> Group:
+def _group(name: str, curves: Curves, fit: SmoothMean | None, grid: GridSpec | None) -> Group:
     t = grid_points(grid, curves.domain)
     spread = Pointwise(t=t, values=moments.standard_deviation(curves, t)) if len(curves) > 1 else None
-    return Group(count=len(curves), mean=coefficient_set(curves.mean(), [name]), standard_deviation=spread)
+    mean = coefficient_set((fit.curves if fit else curves).mean(), [name])
+    return Group(
+        count=len(curves), mean=mean, lambda_=fit.lambda_ if fit else None, standard_deviation=spread
+    )
 
 
 def _surfaces(x: Curves, y: Curves, grid: GridSpec | None) -> tuple[SurfaceSet, SurfaceSet]:

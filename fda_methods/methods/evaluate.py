@@ -19,12 +19,17 @@ class EvaluateSpec(CurvesBlock, JobSpec):
 
 def prepare(spec: EvaluateSpec) -> Work[PerCurveResult]:
     block = OpenBlock.of(spec)
-    return each_dimension(block, lambda name: _prepare_one(Source.of(block.dimension(name))))
+    return each_dimension(block, lambda name: _prepare_one(Source.of(block.dimension(name)), spec.derivative))
 
 
-def _prepare_one(source: Source) -> Work[CurvesResult]:
+def _prepare_one(source: Source, derivative: int) -> Work[CurvesResult]:
     cost = source.cost + Cost.of_functions(len(source.roster), source.basis.size)
-    return Work(lambda: CurvesResult.of(source.curves(), source.roster), cost, source.basis.domain)
+
+    def compute() -> CurvesResult:
+        curves = source.curves() if source.linked is None else source.linked.derivative(derivative)
+        return CurvesResult.of(curves, source.roster)
+
+    return Work(compute, cost, source.basis.domain)
 
 
 METHOD = Method(

@@ -1,5 +1,6 @@
 """Bases as specs name them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
@@ -7,12 +8,26 @@ import numpy as np
 from pydantic import Field, TypeAdapter
 
 from fda_engine.arrays import Array, Interval
-from fda_engine.basis import Basis, BSpline, Constant, Exponential, Fourier, Grid, PeriodicBSpline, Polynomial
+from fda_engine.basis import (
+    Basis,
+    BSpline,
+    Constant,
+    Exponential,
+    Fourier,
+    Grid,
+    PeriodicBSpline,
+    Polynomial,
+    Wavelet,
+)
 from fda_engine.basis.base import covers
+from fda_engine.basis.wavelet import FAMILIES
 from fda_engine.errors import InputError, span
+from fda_methods.problems import suggestion
 from fda_methods.schema import WHOLE, Number, Positive, Spec, Vector
 
-Size = Annotated[int, Field(ge=1, le=20_000), WHOLE]
+Searched = Literal["gcv"]
+Size = Annotated[int, Field(ge=1, le=20_000), WHOLE] | Searched
+LocalSize = Annotated[int, Field(ge=1, le=1 << 21), WHOLE] | Searched
 Order = Annotated[int, Field(ge=1, le=20), WHOLE]
 
 
@@ -64,8 +79,8 @@ class BSplineBasis(_BasisSpec):
     """Clamped B-splines, with size = breaks + order − 2."""
 
     type: Literal["bspline"]
-    size: Size | None = None
-    """The number of functions, on equally spaced breaks."""
+    size: LocalSize | None = None
+    """The number of functions, on equally spaced breaks. In a curves block any size may be "gcv"."""
     breaks: Vector | Literal["data"] | None = None
     """Increasing, with both ends; or "data" for a break at every t."""
     order: Order = 4
@@ -77,7 +92,7 @@ class BSplineBasis(_BasisSpec):
                 raise InputError(
                     "A B-spline basis needs a size or breaks. Give one, or leave the basis out.", "size"
                 )
-            return BSpline.uniform(self._domain(setting), self.size, self.order)
+            return BSpline.uniform(self._domain(setting), _number(self.size), self.order)
         if isinstance(self.breaks, str):
             domain = self._domain(setting)
             basis = BSpline(np.union1d(_points(setting, "breaks").clip(*domain), domain), self.order)
@@ -103,7 +118,9 @@ class PeriodicBSplineBasis(_BasisSpec):
 
     def build(self, setting: Setting) -> Basis:
         period, (start, end) = self._period(self.period, setting), self._domain(setting)
-        basis = PeriodicBSpline((start, end if period is None else start + period), self.size, self.order)
+        basis = PeriodicBSpline(
+            (start, end if period is None else start + period), _number(self.size), self.order
+        )
         return self._agreeing(basis, "one period")
 
 
@@ -117,17 +134,40 @@ class FourierBasis(_BasisSpec):
     """By default the length of the domain."""
 
     def build(self, setting: Setting) -> Basis:
-        return Fourier(self._domain(setting), self.size, self._period(self.period, setting))
+        return Fourier(self._domain(setting), _number(self.size), self._period(self.period, setting))
 
 
 class PolynomialBasis(_BasisSpec):
     """Legendre polynomials of degree below `size`."""
 
     type: Literal["polynomial"]
-    size: Annotated[int, Field(ge=1, le=200), WHOLE]
+    size: Annotated[int, Field(ge=1, le=200), WHOLE] | Searched
 
     def build(self, setting: Setting) -> Basis:
-        return Polynomial(self._domain(setting), self.size)
+        return Polynomial(self._domain(setting), _number(self.size))
+
+
+class WaveletBasis(_BasisSpec):
+    """Periodised orthonormal wavelets: the constant, then the levels from coarse to fine."""
+
+    type: Literal["wavelet"]
+    family: Annotated[str, Field(json_schema_extra={"enum": list(FAMILIES)})] = "sym8"
+    size: LocalSize | None = None
+    """A power of 2. By default the largest that the points can fix."""
+    cells: Annotated[int, Field(ge=1, le=1 << 22), WHOLE] | None = None
+    """The functions are constant on this many equal cells. By default about one to a point."""
+
+    def build(self, setting: Setting) -> Basis:
+        if self.family not in FAMILIES:
+            raise InputError(
+                f"There is no family {self.family[:60]!r}. {suggestion(self.family, FAMILIES)}", "family"
+            )
+        size = (
+            1 << (len(_points(setting, "size")).bit_length() - 1) if self.size is None else _number(self.size)
+        )
+        count = size if setting.points is None else len(setting.points)
+        cells = self.cells or (1 << (count - 1).bit_length() if 2 * size <= count else size)
+        return Wavelet(self._domain(setting), self.family, size, cells)
 
 
 class ExponentialBasis(_BasisSpec):
@@ -165,6 +205,7 @@ BasisSpec = Annotated[
     | PeriodicBSplineBasis
     | FourierBasis
     | PolynomialBasis
+    | WaveletBasis
     | ExponentialBasis
     | ConstantBasis
     | GridBasis,
@@ -191,11 +232,36 @@ def spell_out(basis: Basis) -> BasisSpec:
             return ConstantBasis(type="constant", domain=domain)
         case Polynomial():
             return PolynomialBasis(type="polynomial", domain=domain, size=basis.size)
+        case Wavelet():
+            return WaveletBasis(
+                type="wavelet", domain=domain, family=basis.family, size=basis.size, cells=basis.cells
+            )
         case Exponential():
             return ExponentialBasis(type="exponential", domain=domain, rates=basis.rates)
         case Grid():
             return GridBasis(type="grid", domain=domain, t=basis.t)
     raise TypeError(f"no spec for {type(basis).__name__}")
+
+
+def sizes_to_search(spec: BasisSpec, point_count: int) -> Sequence[int] | None:
+    """If its size is "gcv": those that leave a tenth of the points to spare, and are quick enough to try."""
+    if getattr(spec, "size", None) != "gcv" or getattr(spec, "breaks", None) is not None:
+        return None
+    most = max(1, int(0.9 * point_count))
+    match spec:
+        case BSplineBasis() | PeriodicBSplineBasis():
+            return range(spec.order, max(spec.order, min(most, 2000 if spec.type == "bspline" else 500)) + 1)
+        case WaveletBasis():
+            return [1 << level for level in range(most.bit_length())]
+        case FourierBasis():
+            return range(1, min(most, 501) + 1, 2)
+    return range(1, min(most, 60) + 1)
+
+
+def _number(size: int | Searched) -> int:
+    if isinstance(size, str):
+        raise InputError('Only the basis of a curves block can have the size "gcv". Give a number.', "size")
+    return size
 
 
 def _points(setting: Setting, field: str) -> Array:

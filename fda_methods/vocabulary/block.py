@@ -1,7 +1,7 @@
 """The curves block, and opening one: reading its data and choosing its curves."""
 
 from dataclasses import dataclass, replace
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 import numpy as np
 from pydantic import Field, field_validator
@@ -46,8 +46,8 @@ class Preparation(Spec):
     at: GridSpec | None = None
     """Sample the curves at this many equally spaced points, or at these points."""
     transform: Transform | None = None
-    basis: BasisSpec | None = None
-    """Without a penalty, the fit is plain least squares."""
+    basis: BasisSpec | Literal["interpolate"] | None = None
+    """Without a penalty, the fit is plain least squares. "interpolate" is the natural cubic spline."""
     penalty: Penalty | None = None
     derivative: Annotated[int, Field(ge=0, le=8), WHOLE] = 0
 
@@ -65,6 +65,16 @@ class CurvesBlock(Preparation):
     data: Data
     select: Ids | Condition | None = None
     """The ids to keep, in the order wanted; or a condition."""
+
+    def with_steps(self, preparation: Preparation | None) -> Self:
+        """With the steps of `preparation` wherever it names none of its own."""
+        own = {name for name, value in vars(self).items() if value is not None}
+        if not self.derivative:
+            own.remove("derivative")
+        if own & {"basis", "penalty"}:
+            own |= {"basis", "penalty"}
+        steps = vars(preparation or Preparation())
+        return self.model_copy(update={name: value for name, value in steps.items() if name not in own})
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,10 @@ from pydantic import Field
 from fda_engine.arrays import Array, Interval
 from fda_engine.basis import Basis, Grid
 from fda_engine.basis.base import check_inside
+from fda_engine.basis.spline import Spline
 from fda_engine.curves import Curves, Surface
 from fda_engine.errors import InputError, within
+from fda_engine.links import LARGEST_EXPONENT, Functions, Link, Linked, check_exponent
 from fda_engine.regression.historical import Window
 from fda_methods.documents import Document
 from fda_methods.schema import STORED, WHOLE, GappyMatrix, Ids, Matrix, Result, Spec, Vector
@@ -26,6 +28,10 @@ class CoefficientSet(Spec):
     basis: BasisSpec
     coefficients: Matrix
     """As [curve][function]."""
+    link: Link | None = None
+    """With a link the coefficients are those of W, and a curve is exp W, or its intercept ± ∫ₐᵗ exp W."""
+    intercepts: Vector | None = None
+    """For the links "increasing" and "decreasing"; by default 0."""
     ids: Ids | None = None
     generated_ids: bool | None = None
     t: Vector | None = None
@@ -33,7 +39,7 @@ class CoefficientSet(Spec):
     values: GappyMatrix | None = None
     """As [curve][point]. Ignored in data."""
 
-    def read(self) -> tuple[Roster, Curves]:
+    def read(self) -> tuple[Roster, Functions]:
         with within("basis"):
             basis = self.basis.build(Setting())
         if self.coefficients.shape[1] != basis.size:
@@ -42,15 +48,47 @@ class CoefficientSet(Spec):
                 "functions. Give a row for each curve, with a coefficient for each function.",
                 "coefficients",
             )
-        return Roster.of(self.ids, len(self.coefficients), self.generated_ids), Curves(
-            basis, self.coefficients
+        roster, curves = (
+            Roster.of(self.ids, len(self.coefficients), self.generated_ids),
+            Curves(basis, self.coefficients),
         )
+        if self.intercepts is not None and (
+            self.link in (None, "exp") or len(self.intercepts) != len(roster)
+        ):
+            raise InputError(
+                'Intercepts go with the link "increasing" or "decreasing", one to each curve.', "intercepts"
+            )
+        if self.link is None:
+            return roster, curves
+        # A spline never exceeds its largest coefficient.
+        if not isinstance(basis, Spline) or self.coefficients.max() > LARGEST_EXPONENT:
+            check_exponent(curves)
+        return roster, Linked(curves, self.link, self.intercepts)
+
+    def read_plain(self) -> tuple[Roster, Curves]:
+        roster, functions = self.read()
+        return roster, functions.plain() if isinstance(functions, Linked) else functions
 
 
-def coefficient_set(curves: Curves, names: Roster | list[str]) -> CoefficientSet:
+class DimensionSets(Spec):
+    """Vector-valued functions."""
+
+    dimensions: Annotated[dict[str, CoefficientSet], Field(min_length=1, max_length=100)]
+
+
+FunctionSet = CoefficientSet | DimensionSets
+
+
+def coefficient_set(functions: Functions, names: Roster | list[str]) -> CoefficientSet:
     ids, mark = (names.ids, names.mark) if isinstance(names, Roster) else (names, None)
+    linked = functions if isinstance(functions, Linked) else None
     return CoefficientSet(
-        basis=spell_out(curves.basis), coefficients=curves.coefficients, ids=ids, generated_ids=mark
+        basis=spell_out(functions.basis),
+        coefficients=(functions.exponent if isinstance(functions, Linked) else functions).coefficients,
+        link=linked.link if linked else None,
+        intercepts=linked.intercepts if linked else None,
+        ids=ids,
+        generated_ids=mark,
     )
 
 
@@ -58,7 +96,7 @@ class CurvesResult(PerCurveResult):
     curves: CoefficientSet
 
     @classmethod
-    def of(cls, curves: Curves, roster: Roster) -> Self:
+    def of(cls, curves: Functions, roster: Roster) -> Self:
         return cls(ids=roster.ids, generated_ids=roster.mark, curves=coefficient_set(curves, roster))
 
 
@@ -142,7 +180,9 @@ def sample_on_grid(document: Any, grid: GridSpec | None) -> None:
     for each in coefficient_sets(document):
         if "basis" in each:
             basis, each["t"] = axis(each["basis"])
-            each["values"] = Curves(basis, each["coefficients"])(each["t"])
+            curves = Curves(basis, each["coefficients"])
+            functions = Linked(curves, each["link"], each.get("intercepts")) if "link" in each else curves
+            each["values"] = functions(each["t"])
         else:
             (s_basis, each["s"]), (t_basis, each["t"]) = axis(each["s_basis"]), axis(each["t_basis"])
             each["values"] = Surface(s_basis, t_basis, each["coefficients"])(each["s"], each["t"])

@@ -1,11 +1,12 @@
 """Methods that treat each dimension of vector-valued curves by itself."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache
 from typing import Any
 
 from pydantic import create_model
 
+from fda_engine.arrays import Interval
 from fda_engine.resampling import Plans, Tally
 from fda_methods.cost import Cost
 from fda_methods.method import Pending, Work
@@ -51,8 +52,13 @@ def each_dimension(
 
         return Pending(joint, finish) if joint.count else finish({})
 
-    starts, ends = zip(*(work.domain for work in works.values()), strict=True)
-    return Work(compute, sum((work.cost for work in works.values()), Cost()), (max(starts), min(ends)))
+    domain = common_domain(work.domain for work in works.values() if work.domain)
+    return Work(compute, sum((work.cost for work in works.values()), Cost()), domain)
+
+
+def common_domain(domains: Iterable[Interval]) -> Interval:
+    starts, ends = zip(*domains, strict=True)
+    return max(starts), min(ends)
 
 
 def _nest(results: dict[str, PerCurveResult]) -> PerCurveResult:

@@ -7,8 +7,8 @@ import numpy as np
 
 from fda_engine.arrays import Array, Indices, Interval
 from fda_engine.basis import Grid
-from fda_engine.curves import Curves
 from fda_engine.errors import InputError, curve_name, span
+from fda_engine.links import Functions
 from fda_engine.samples import Samples
 
 Weights = Array | list[Array] | None
@@ -51,7 +51,7 @@ class Shared:
     def map(self, function: Mapper) -> "Shared":
         return replace(self, values=function(self.values, 0))
 
-    def less(self, curves: Curves) -> "Shared":
+    def less(self, curves: Functions) -> "Shared":
         return Shared(self.t, self.values - curves(self.t))
 
     def samples(self) -> Samples:
@@ -102,7 +102,7 @@ class Ragged:
             self, values=[function(values[None], row)[0] for row, values in enumerate(self.values)]
         )
 
-    def less(self, curves: Curves) -> "Ragged":
+    def less(self, curves: Functions) -> "Ragged":
         return Ragged(
             self.t, [values - curves[row : row + 1](t)[0] for row, (t, values) in enumerate(self.each())]
         )
@@ -112,7 +112,7 @@ class Ragged:
 
 
 Observations = Shared | Ragged
-Content = Observations | Curves
+Content = Observations | Functions
 
 
 def _checked(weights: Array | list[Array], observed: Observations) -> Array | list[Array]:

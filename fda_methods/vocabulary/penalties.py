@@ -9,6 +9,11 @@ from fda_engine.smoothing.search import Search
 from fda_methods.schema import WHOLE, Number, Positive, Result, Spec, Vector
 
 Lambda = Annotated[float, Field(ge=0)]
+Operator = (
+    Annotated[int, Field(ge=0, le=10), WHOLE]
+    | Literal["harmonic"]
+    | Annotated[list[Number], Field(max_length=10)]
+)
 
 
 class TargetDf(Spec):
@@ -17,11 +22,7 @@ class TargetDf(Spec):
 
 
 class _Penalty(Spec):
-    operator: (
-        Annotated[int, Field(ge=0, le=10), WHOLE]
-        | Literal["harmonic"]
-        | Annotated[list[Number], Field(max_length=10)]
-    ) = 2
+    operator: Operator = 2
     """k for Dᵏ; "harmonic" for D³ + ω²D; or [w₀, …, wₖ₋₁] for Dᵏ + ΣwⱼDʲ."""
 
     def _build(self, rule: float | engine.Criterion | TargetDf, per_curve: bool = False) -> engine.Penalty:
@@ -51,6 +52,40 @@ class EffectPenalty(_Penalty):
 
     def build(self, default: engine.Criterion) -> engine.Penalty:
         return self._build(default if self.lambda_ is None else self.lambda_)
+
+
+class MeanPenalty(_Penalty):
+    """Adds λ∫(Lμ)² to Σᵢ∫(xᵢ − μ)²."""
+
+    lambda_: Lambda | Literal["cv"] | TargetDf = "cv"
+    """The search "cv" leaves one curve out at a time."""
+
+    def build(self) -> engine.Penalty:
+        return self._build(self.lambda_)
+
+
+class DensityPenalty(_Penalty):
+    """Adds λ∫(LW)² to each sample's negative log-likelihood."""
+
+    operator: Operator = 3
+    """As in any penalty. Under D³ the smoothest densities are the normal ones."""
+    lambda_: Lambda | Literal["cv", "gcv"] | TargetDf = "cv"
+    """Both "cv" and "gcv" maximise an approximation to the leave-one-out likelihood."""
+    per_curve: bool = False
+    """Choose λ for each group by itself."""
+
+    def build(self) -> engine.Penalty:
+        return self._build("cv" if self.lambda_ == "gcv" else self.lambda_, self.per_curve)
+
+
+class WarpPenalty(_Penalty):
+    """Adds λ∫(LW)² to each curve's criterion."""
+
+    lambda_: Lambda | None = None
+    """By default in proportion to the misfit that registration leaves."""
+
+    def build(self) -> engine.Penalty:
+        return self._build(1.0 if self.lambda_ is None else self.lambda_)
 
 
 class LambdaSearch(Result):

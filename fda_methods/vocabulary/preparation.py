@@ -2,26 +2,23 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache
 
 import numpy as np
 
-from fda_engine.algebra import restrict
 from fda_engine.approximation import approximate
 from fda_engine.basis import Basis, BSpline, Grid
-from fda_engine.basis.base import check_inside
-from fda_engine.basis.penalty import NO_PENALTY, Penalty
 from fda_engine.curves import Curves
-from fda_engine.errors import InputError, warn, within
-from fda_engine.samples import Panel, Samples
-from fda_engine.smoothing import Smooth, smooth, smooth_automatically
-from fda_engine.smoothing.automatic import starting_basis
-from fda_methods.cost import Cost, smoothing_cost
-from fda_methods.vocabulary.bases import GridBasis, Setting, spell_out
+from fda_engine.errors import warn, within
+from fda_engine.links import Functions, Linked
+from fda_engine.smoothing import Smooth
+from fda_methods.cost import Cost
+from fda_methods.vocabulary.bases import GridBasis, spell_out
 from fda_methods.vocabulary.block import CurvesBlock, OpenBlock, Preparation
-from fda_methods.vocabulary.observations import Content, Observations, Shared, Weights
 from fda_methods.vocabulary.penalties import Penalty as PenaltySpec
 from fda_methods.vocabulary.roster import Roster
+from fda_methods.vocabulary.sampling import Sampling, windowed
+from fda_methods.vocabulary.smoother import Smoother
 from fda_methods.vocabulary.transforms import transformed
 
 
@@ -34,6 +31,8 @@ class Source:
     cost: Cost
     prepared: Callable[[], tuple[Curves, Preparation]]
     """The curves, and the steps that would prepare others just so: what was searched is filled in."""
+    linked: Linked | None = None
+    """The curves before any derivative, if they have a link and nothing else is done to them."""
 
     def curves(self) -> Curves:
         return self.prepared()[0]
@@ -44,111 +43,30 @@ class Source:
         block, roster = opened.block, opened.roster
         with within(*opened.field, ids=roster.ids):
             content = opened.content()
-            if (
-                isinstance(content, Curves)
-                and block.basis is None
-                and block.penalty is None
-                and block.at is None
-            ):
-                basis, cost, curves = _from_functions(block, _windowed(block, content))
-            else:
+            derivative, linked = block.derivative, None
+            if not isinstance(content, Functions) or block.basis or block.penalty or block.at is not None:
                 basis, cost, curves = _from_samples(block, Sampling.of(block, content))
-            basis.check_derivative(block.derivative, "derivative")
+            elif isinstance(functions := windowed(block, content), Curves):
+                basis, cost, curves = _from_functions(block, functions)
+            else:
+                basis, cost, curves = _from_link(block, functions)
+                derivative, linked = (derivative, None) if block.transform else (0, functions)
+            basis.check_derivative(derivative, "derivative")
 
         @cache
         def compute() -> tuple[Curves, Preparation]:
             with within(*opened.field, ids=roster.ids):
                 found = curves()
                 fit = found if isinstance(found, Smooth) else None
-                return (found.curves if isinstance(found, Smooth) else found).derivative(
-                    block.derivative
-                ), _settled(block, fit)
+                plain = found.curves if isinstance(found, Smooth) else found
+                return plain.derivative(derivative), _settled(block, fit)
 
-        return cls(roster, basis, cost, compute)
-
-
-@dataclass(frozen=True)
-class Sampling:
-    """A block's samples after `window`, `at` and `transform`.
-
-    A few numbers can ask for very many samples, so checks use `outline`, which has their points but
-    perhaps not their values.
-    """
-
-    outline: Samples
-    period: float | None
-    take: Callable[[], tuple[Samples, Observations]]
-
-    @classmethod
-    def of(cls, block: CurvesBlock, content: Content, weights: Weights = None) -> "Sampling":
-        def finished(observed: Observations) -> tuple[Samples, Observations]:
-            if block.transform is not None:
-                observed = observed.map(partial(transformed, block.transform))
-            return observed.samples(), observed
-
-        if block.at is None and not isinstance(content, Curves):
-            observed = content.weighted(weights)
-            taken = finished(
-                observed.window((block.window[0], block.window[1])) if block.window else observed
-            )
-            return cls(taken[0], None, lambda: taken)
-
-        whole, period = content.domain, content.basis.period if isinstance(content, Curves) else None
-        domain = (max(whole[0], block.window[0]), min(whole[1], block.window[1])) if block.window else whole
-        if block.at is None:
-            assert isinstance(content, Curves)
-            content = _windowed(block, content)
-            t = content.points(min(max(content.basis.resolution, 501), 100_001))
-        elif not domain[0] < domain[1]:
-            raise InputError(
-                "The curves have no stretch of t here to sample.", "window" if block.window else "at"
-            )
-        else:
-            t = block.at if isinstance(block.at, np.ndarray) else np.linspace(*domain, block.at)
-            check_inside(domain, t, "at")
-
-        count = len(content if isinstance(content, Curves) else content.values)
-        blank = Panel(np.arange(count), np.sort(t), np.broadcast_to(0.0, (count, len(t))), np.ones(len(t)))
-        return cls(
-            Samples((blank,), (float(t.min()), float(t.max())), complete=True),
-            period,
-            lambda: finished(
-                (Shared(t, content(t)) if isinstance(content, Curves) else content.at(t)).weighted(weights)
-            ),
-        )
-
-
-@dataclass(frozen=True)
-class Smoother:
-    """How a block's samples are to be smoothed."""
-
-    basis: Basis
-    cost: Cost
-    fit: Callable[[Samples], Smooth]
-
-    @classmethod
-    def of(cls, block: CurvesBlock, sampling: Sampling) -> "Smoother":
-        outline = sampling.outline
-        if len(outline.points) < 2 and (block.basis is None or block.basis.domain is None):
-            raise InputError("All points have the same t, so there is no curve. Give two or more.", "data")
-        if block.basis is None:
-            penalty = block.penalty.build() if block.penalty else Penalty(block.derivative + 2)
-            basis: Basis = starting_basis(outline, penalty, block.derivative)
-            fit = partial(smooth_automatically, penalty=penalty, derivative=block.derivative)
-        else:
-            penalty = block.penalty.build() if block.penalty else NO_PENALTY
-            with within("basis"):
-                basis = block.basis.build(Setting(outline.points, sampling.period))
-            check_inside(basis.domain, outline.points, "basis", "domain")
-            penalty.check(basis)
-            basis.check_derivative(block.derivative, "derivative")
-            fit = partial(smooth, basis=basis, penalty=penalty)
-        return cls(basis, smoothing_cost(outline, basis, penalty), fit)
+        return cls(roster, basis, cost, compute, linked)
 
 
 def _settled(block: CurvesBlock, fit: Smooth | None) -> Preparation:
     steps = {name: getattr(block, name) for name in Preparation.model_fields}
-    if fit is not None:
+    if fit is not None and block.basis != "interpolate":
         steps["basis"] = spell_out(fit.curves.basis)
         penalty = block.penalty or (None if block.basis else PenaltySpec(operator=block.derivative + 2))
         fixed = (
@@ -158,10 +76,6 @@ def _settled(block: CurvesBlock, fit: Smooth | None) -> Preparation:
         )
         steps["penalty"] = fixed or penalty
     return Preparation.model_construct(**steps)
-
-
-def _windowed(block: CurvesBlock, curves: Curves) -> Curves:
-    return restrict(curves, (block.window[0], block.window[1])) if block.window else curves
 
 
 def _from_functions(block: CurvesBlock, curves: Curves) -> tuple[Basis, Cost, Callable[[], Curves | Smooth]]:
@@ -176,6 +90,17 @@ def _from_functions(block: CurvesBlock, curves: Curves) -> tuple[Basis, Cost, Ca
         cost,
         lambda: approximate(lambda t: transformed(transform, curves(t)), basis, derivative=derivative),
     )
+
+
+def _from_link(block: CurvesBlock, linked: Linked) -> tuple[Basis, Cost, Callable[[], Curves | Smooth]]:
+    """Without a transform, the derivative is taken through the link, and only then held in a basis."""
+    transform, derivative = block.transform, block.derivative
+    linked.check_derivative(derivative)
+    basis = linked.outline(derivative)
+    cost = Cost.of_passes(len(linked) * basis.size, passes=400, copies=20)
+    if transform is None:
+        return basis, cost, lambda: linked.plain(derivative)
+    return basis, cost, lambda: linked.hold(lambda t: transformed(transform, linked(t)), 0, derivative)
 
 
 def _from_samples(

@@ -21,6 +21,7 @@ X = np.exp(-(((T - PEAKS[:, None]) / 0.15) ** 2)) * _rng.uniform(1, 2, (12, 1)) 
     size=(12, 41)
 )
 Y = X * np.sin(6 * T) + np.cos(5 * T) + 0.1 * _rng.normal(size=(12, 41))
+GAPS = (_rng.random(X.shape) < 0.1) & (T % 1 > 0)
 IDS = np.array([f"c{row}" for row in range(12)])
 
 
@@ -41,6 +42,35 @@ def specs(rows=slice(None), points=slice(None), origin=0.0, unit=1.0, scale=1.0)
             {"method": "smooth", "data": data(X), "penalty": {"per_curve": True}, "grid": 9},
             "curves.values",
         ),
+        "smooth with gaps": (
+            {"method": "smooth", "data": data(np.where(GAPS, np.nan, X)), "level": 0.9, "grid": 9},
+            "band.upper",
+        ),
+        "positive smooth": (
+            {"method": "smooth", "data": data(X), "constraint": "positive", "grid": 9},
+            "curves.values",
+        ),
+        "monotone smooth": (
+            {"method": "smooth", "data": data(X + 9 * T), "constraint": "increasing", "grid": 9},
+            "curves.values",
+        ),
+        "wavelet smooth": (
+            {
+                "method": "smooth",
+                "data": data(X),
+                "basis": {"type": "wavelet"},
+                "threshold": "sure",
+                "grid": 9,
+            },
+            "curves.values",
+        ),
+        "kernel_smooth": ({"method": "kernel_smooth", "data": data(X), "grid": 9}, "curves.values"),
+        "density": (
+            {"method": "density", "data": scale * Y[rows][:, points].ravel(), "grid": 9},
+            "quantiles",
+        ),
+        "continuous register": ({"method": "register", **smoothed}, "curves.values"),
+        "elastic register": ({"method": "register", **smoothed, "warping": "elastic"}, "curves.values"),
         "evaluate": ({"method": "evaluate", **smoothed}, "curves.values"),
         "combine": (
             {

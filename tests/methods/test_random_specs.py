@@ -68,6 +68,8 @@ class Specs:
             {"type": "polynomial", "size": self.pick(1, 2, 8)},
             {"type": "exponential", "rates": [0, -2 / self.length, 25 / self.length]},
             {"type": "constant"},
+            {"type": "wavelet", "family": self.pick("haar", "db4"), "size": self.pick(1, 4, None)},
+            {"type": "bspline", "size": "gcv", "order": order},
             {"type": "grid"},
         )
 
@@ -85,6 +87,7 @@ class Specs:
             {"derivative": 2},
             {"transform": "abs"},
             {"at": 7},
+            {"basis": "interpolate", "penalty": None},
             {"window": [self.start, self.start + 0.7 * self.length]},
         )
         return {"data": self.data(), **self.some(basis=self.basis, penalty=penalty), **extra}
@@ -173,6 +176,26 @@ class Specs:
             return {"operation": operation, "x": self.block()} | (
                 {} if operation == "integrate" else {"y": y}
             )
+        if method == "density":
+            size = self.pick(2, 5, 40, 300)
+            draw = self.pick(
+                self.rng.standard_normal, self.rng.standard_cauchy, self.rng.standard_exponential
+            )
+            penalty = lambda: self.penalty("cv")  # noqa: E731
+            options = self.some(
+                groups=lambda: self.rng.integers(2, size=size), basis=self.basis, penalty=penalty
+            )
+            return {"data": self.start + self.length * draw(size).round(self.pick(0, 1, 9)), **options}
+        if method == "kernel_smooth":
+            block = {name: value for name, value in self.block().items() if name not in ("basis", "penalty")}
+            return block | self.some(
+                estimator=lambda: self.pick(
+                    "nadaraya_watson", "local_linear", "local_polynomial", "knn", "lowess"
+                ),
+                kernel=lambda: self.pick("gaussian", "epanechnikov", "tricube", "uniform"),
+                bandwidth=lambda: self.pick("cv", 1, 0.3, 4, self.length / 5),
+                period=lambda: self.length * self.pick(0.3, 1, 1.1),
+            )
         if method == "simulate":
             process = self.pick("brownian", "ornstein_uhlenbeck", "gaussian", "exponential_variogram")
             scales = self.some(length_scale=lambda: self.pick(1e-9, 1, 1e12), noise=lambda: 1)
@@ -184,10 +207,14 @@ class Specs:
             }
         marks = self.start + self.length * np.sort(self.rng.random((self.count, self.pick(1, 3))))
         options = {
-            "smooth": {"residuals": True},
+            "smooth": {"residuals": True}
+            | self.pick(
+                {}, {"level": 0.9}, {"constraint": self.pick("positive", "increasing", "decreasing")}
+            ),
             "describe": self.some(
                 y=self.block,
                 inner_products=lambda: True,
+                mean_penalty=lambda: self.penalty("cv"),
                 groups=lambda: self.rng.integers(2, size=self.count),
             ),
             "fpls": {"response": self.numbers(), "components": self.pick(1, "cv")},
@@ -201,7 +228,17 @@ class Specs:
                 "permutation_test": {"count": 9},
             },
             "fpca": {"components": self.pick(1, 2, 0.5, 1.0)},
-            "register": self.pick({"warping": "shift"}, {"warping": "landmark", "landmarks": marks}),
+            "register": self.some(apply_to=lambda: {"other": self.block()})
+            | self.pick(
+                {"warping": "shift"},
+                {"warping": "landmark", "landmarks": self.pick(marks, "peak", "zero_crossing")},
+                {"warping": "elastic"},
+                self.some(
+                    criterion=lambda: "least_squares",
+                    warp_basis=self.basis,
+                    warp_penalty=lambda: {"lambda": self.pick(0, 1, None)},
+                ),
+            ),
         }
         return self.block() | options.get(method, {})
 

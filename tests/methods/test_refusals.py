@@ -24,7 +24,7 @@ CASES = [
     ({"basis": {"size": 4}}, "/basis/type", "required"),
     ({"basis": {"type": "bspline", "size": 4.5}}, "/basis/size", "whole number"),
     ({"basis": {"type": "bspline", "size": 3}}, "/basis/size", "too small"),
-    ({"basis": {"type": "bspline", "size": 10**9}}, "/basis/size", "less than or equal to 20000"),
+    ({"basis": {"type": "bspline", "size": 10**9}}, "/basis/size", "less than or equal to 2097152"),
     ({"basis": {"type": "bspline", "breaks": [0, 3, 2, 4]}}, "/basis/breaks", "must increase"),
     ({"basis": {"type": "bspline", "breaks": [0, 4], "domain": [0, 5]}}, "/basis/domain", "differs"),
     ({"basis": {**SPLINE, "domain": [4, 0]}}, "/basis/domain", "empty"),

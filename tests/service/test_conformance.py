@@ -11,25 +11,21 @@ import pytest
 FOLDER = Path(__file__).parents[3] / "shared" / "conformance"
 FINISHED = [
     "smooth_*",
-    "evaluate_second_*",
+    "kernel_smooth_*",
+    "density_*",
+    "evaluate_*",
     "describe_*",
     "fpca_plain_*",
     "fpca_refuses_*",
-    "register_shift_*",
-    "register_landmark_*",
-    "register_refuses_*",
+    "register_*",
     "regression_*",
     "fpls_*",
     "t_test_*",
     "anova_*",
 ]
-NOT_YET = ["smooth_*creasing_*", "smooth_positive_*"]
 
 CASES = [
-    path
-    for path in sorted(FOLDER.glob("cases/*.json"))
-    if any(fnmatch(path.stem, each) for each in FINISHED)
-    and not any(fnmatch(path.stem, each) for each in NOT_YET)
+    path for path in sorted(FOLDER.glob("cases/*.json")) if any(fnmatch(path.stem, each) for each in FINISHED)
 ]
 ABSENT = pytest.param(None, marks=pytest.mark.skip(reason="the conformance cases are not here"))
 

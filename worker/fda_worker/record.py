@@ -14,7 +14,7 @@ JobStatus = Literal["queued", "running", "succeeded", "failed", "canceled"]
 
 
 class Progress(Result):
-    """Replicates for a resampling job; otherwise 0 or 1 of 1."""
+    """Replicates for a resampling job; hundredths for a long fit that can tell; otherwise 0 or 1 of 1."""
 
     done: int
     total: int

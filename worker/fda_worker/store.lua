@@ -272,6 +272,16 @@ local function commit(request)
   return true
 end
 
+-- A job that does not resample says how far it is in hundredths.
+function operations.progress(request)
+  local id = request.id
+  if get(id, 'claim:main') == request.claim and (get(id, 'total') == '1' or get(id, 'hundredths')) then
+    call('HSET', record(id), 'hundredths', 1, 'total', 100, 'done', math.max(request.done, number(id, 'done')))
+    call('PUBLISH', 'fda:progress', id)
+  end
+  return {}
+end
+
 function operations.finish(request, result)
   if not commit(request) then return {} end
   call('HSET', record(request.id), result and 'warnings' or 'error', request.report)
@@ -285,6 +295,7 @@ function operations.advance(request, tally)
   if not commit(request) or out_of_time(id, 0) then return {} end
   call('HSET', 'fda:tallies:' .. id, part, tally)
   call('HSET', record(id), 'cursor:' .. part, request.cursor)
+  if call('HDEL', record(id), 'hundredths') == 1 then call('HSET', record(id), 'done', 0) end
   call('HINCRBY', record(id), 'done', request.replicates)
   if part == 'main' then
     call('HSET', record(id), 'strands', request.strands, 'open_strands', request.strands)

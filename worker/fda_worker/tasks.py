@@ -16,6 +16,7 @@ from typing import Any, TypeVar, cast
 import orjson
 
 from fda_client.packing import Packed, pack, unpack
+from fda_engine.progress import listening
 from fda_engine.resampling import Plan, Tally, merge
 from fda_methods.documents import to_document
 from fda_methods.problems import ProblemError
@@ -49,6 +50,18 @@ class _Part:
         request |= {"id": self.id, "part": self.name, "claim": self.claim}
         request["seconds"] = time.perf_counter() - self.started
         return _patiently(lambda: self.store.apply(operation, value, **request))
+
+    def reporter(self) -> Callable[[float], None]:
+        """Passes a computation's progress on to the record, a few times a second."""
+        last = self.started
+
+        def report(share: float) -> None:
+            nonlocal last
+            if time.perf_counter() - last > SLICE_SECONDS:
+                self.apply("progress", done=min(int(100 * share), 99))
+                last = time.perf_counter()
+
+        return report
 
     def spec(self) -> Packed:
         if (packed := _patiently(lambda: self.store.value(f"fda:spec:{self.id}"))) is None:
@@ -125,7 +138,8 @@ class Runner:
         spec = restore_spec(unpack(packed))
         if "unchecked" in record and part.name == "main":
             within_limits(check(spec, inputs), len(packed), self._store.settings)
-        return Run(spec, inputs)
+        with listening(part.reporter()):
+            return Run(spec, inputs)
 
     def _strand_count(self, blocks_left: int, blocks_in_a_slice: int) -> int:
         processes = _patiently(self._store.status).processes
@@ -136,8 +150,8 @@ class Runner:
         if len(result) > LARGEST_VALUE:
             detail = "The result is too large to store. Use a smaller grid or basis size, or fewer curves."
             raise ProblemError(422, "over-limit", detail)
-        total = str(run.plan.count if run.plan else 1)
-        if part.apply("finish", result, total=total, report=orjson.dumps(run.warnings).decode()):
+        total = {"total": str(run.plan.count)} if run.plan else {}
+        if part.apply("finish", result, **total, report=orjson.dumps(run.warnings).decode()):
             log.info("job ended", job=part.id, status="succeeded")
 
 

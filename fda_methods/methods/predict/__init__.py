@@ -5,13 +5,14 @@ from pydantic import TypeAdapter, ValidationError
 from fda_engine.errors import InputError, within
 from fda_methods.inputs import current_inputs
 from fda_methods.method import Method, Work
-from fda_methods.methods.predict import components, linear
+from fda_methods.methods.predict import components, linear, registration
 from fda_methods.methods.predict.spec import (
     FpcaModel,
     FplsModel,
     ModelReference,
     PredictResult,
     PredictSpec,
+    RegisterModel,
     StatedModel,
 )
 from fda_methods.schema import STORED
@@ -27,10 +28,13 @@ def prepare(spec: PredictSpec) -> Work[PredictResult]:
                 model = _STATED.validate_python(current_inputs().result(model.job), context=STORED)
             except ValidationError:
                 raise InputError(
-                    "That job made no model. Name a regression, fpls or fpca job.", "job"
+                    "That job made no model. Name a regression, fpls, fpca or register job.", "job"
                 ) from None
     if isinstance(model, FpcaModel):
         return components.prepare(spec, model)
+    if isinstance(model, RegisterModel):
+        return registration.prepare(spec, model)
+    spec.takes_only("regression", "covariates", "steps")
     return linear.prepare(spec, model.as_regression() if isinstance(model, FplsModel) else model)
 
 

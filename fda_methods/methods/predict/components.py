@@ -12,12 +12,11 @@ from fda_methods.vocabulary.preparation import Source
 
 
 def prepare(spec: PredictSpec, model: FpcaModel) -> Work[PredictResult]:
-    if spec.covariates or spec.steps > 1:
-        raise InputError("Principal components take only data.", "covariates" if spec.covariates else "steps")
+    spec.takes_only("fpca")
     with within("model", "mean"):
-        mean = model.mean.read()[1]
+        mean = model.mean.read_plain()[1]
     with within("model", "components"):
-        components = model.components.read()[1]
+        components = model.components.read_plain()[1]
     if len(mean) != 1 or not mean.basis.same_as(components.basis):
         raise InputError("The mean must be one curve, in the basis of the components.", "model", "mean")
     source = Source.of(open_new(spec.data, model.preparation, "data"))

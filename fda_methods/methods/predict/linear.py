@@ -92,7 +92,7 @@ def prepare(spec: PredictSpec, model: RegressionModel) -> Work[PredictResult]:
             10 * values + 1e7,
             6 * values + 2 * points,
         )
-    return Work(compute, cost, domain or (-1e300, 1e300))
+    return Work(compute, cost, domain)
 
 
 def _response_domain(terms: Sequence[StatedTerm], fitted: Basis | None) -> Interval | None:

@@ -8,15 +8,17 @@ from fda_engine.errors import InputError
 from fda_engine.regression.families import Family
 from fda_methods.inputs import JobReference
 from fda_methods.method import JobSpec
+from fda_methods.methods.register.spec import Alignment, Template, WarpFields
 from fda_methods.methods.regression.result import ModelUncertainty, TermModel
 from fda_methods.schema import WHOLE, Matrix, Model, Vector
 from fda_methods.vocabulary.bands import Band, Level
 from fda_methods.vocabulary.bases import BasisSpec
 from fda_methods.vocabulary.block import CurvesBlock, OpenBlock, Preparation
-from fda_methods.vocabulary.coefficients import CoefficientSet
+from fda_methods.vocabulary.coefficients import CoefficientSet, FunctionSet
 from fda_methods.vocabulary.data import Data
 from fda_methods.vocabulary.roster import PerCurveResult
-from fda_methods.vocabulary.scalars import Labels, Scalars
+from fda_methods.vocabulary.scalars import Labels, Rows, Scalars
+from fda_methods.vocabulary.sources import Preparations
 
 
 class ModelReference(JobReference):
@@ -66,7 +68,16 @@ class FpcaModel(Model):
     preparation: Preparation | None = None
 
 
-StatedModel = RegressionModel | FplsModel | FpcaModel
+class RegisterModel(Model):
+    """A result of `register`. Other fields are ignored."""
+
+    template: FunctionSet
+    alignment: Alignment
+    aligned_to: Template | None = None
+    preparation: Preparations | None = None
+
+
+StatedModel = RegressionModel | FplsModel | FpcaModel | RegisterModel
 
 
 class PredictSpec(JobSpec):
@@ -79,13 +90,25 @@ class PredictSpec(JobSpec):
     """The new curves, if the model takes one set of them."""
     covariates: Annotated[dict[str, CurvesBlock | Data | Scalars | Labels], Field(max_length=100)] = {}  # noqa: RUF012
     """By term. Steps that a block names replace the model's."""
+    landmarks: Rows | None = None
+    """For a registration by given landmarks: those of the new curves."""
     level: Level | None = None
     """Of the bands, which are given where the model allows them; by default 0.95."""
     steps: Annotated[int, Field(ge=1, le=10_000), WHOLE] = 1
     """For an autoregressive model: feed predictions back in, to forecast this far."""
 
+    def takes_only(self, model: str, *names: str) -> None:
+        given = {
+            "covariates": self.covariates,
+            "landmarks": self.landmarks is not None,
+            "steps": self.steps > 1,
+        }
+        for name, is_given in given.items():
+            if is_given and name not in names:
+                raise InputError(f"A model from {model} takes no {name}. Remove them.", name)
 
-class PredictResult(PerCurveResult):
+
+class PredictResult(WarpFields, PerCurveResult):
     predictions: CoefficientSet | Vector | None = None
     """From `regression` and `fpls`, on the response's scale."""
     band: Band | None = None
@@ -94,8 +117,8 @@ class PredictResult(PerCurveResult):
     """For a new observation of weight 1."""
     scores: Matrix | None = None
     """From `fpca`."""
-    curves: CoefficientSet | None = None
-    """From `fpca`: the curves rebuilt from their scores."""
+    curves: FunctionSet | None = None
+    """From `fpca`, the curves rebuilt from their scores; from `register`, the registered curves."""
 
 
 def open_new(given: object, preparation: Preparation | None, *field: str) -> OpenBlock:
@@ -103,10 +126,4 @@ def open_new(given: object, preparation: Preparation | None, *field: str) -> Ope
     if not isinstance(given, CurvesBlock | Data):
         raise InputError("This needs curves: a curves block, or its data.", *field)
     block = given if isinstance(given, CurvesBlock) else CurvesBlock(data=given)
-    own = {name for name, value in vars(block).items() if value is not None}
-    if not block.derivative:
-        own.remove("derivative")
-    if own & {"basis", "penalty"}:
-        own |= {"basis", "penalty"}
-    steps = {name: value for name, value in vars(preparation or Preparation()).items() if name not in own}
-    return OpenBlock.of(block.model_copy(update=steps), *field, bare=block is not given)
+    return OpenBlock.of(block.with_steps(preparation), *field, bare=block is not given)

@@ -49,7 +49,7 @@ class StatedTerm:
             )
         elif isinstance(effect, CoefficientSet):
             with within("effect"):
-                roster, curves = effect.read()
+                roster, curves = effect.read_plain()
             guess: TermType = ("integral" if scalar_response else "concurrent") if given_curves else "scalar"
             kind = stated or ("factor" if len(curves) > 1 else guess)
             if kind == "integral" or model.stationary:

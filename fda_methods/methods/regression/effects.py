@@ -8,9 +8,9 @@ from fda_engine.basis import Basis, BSpline, Grid
 from fda_engine.basis.base import check_covers
 from fda_engine.basis.penalty import NO_PENALTY, Penalty
 from fda_engine.errors import InputError, within
-from fda_engine.regression.axis import is_harmonic
 from fda_engine.regression.defaults import default_basis
 from fda_engine.regression.terms import term_field
+from fda_engine.smoothing.axis import is_harmonic
 from fda_methods.methods.regression.spec import ConcurrentTerm, Effect, HistoricalTerm, IntegralTerm, TermSpec
 from fda_methods.vocabulary.bases import BasisSpec, Setting
 from fda_methods.vocabulary.penalties import EffectPenalty

@@ -1,4 +1,4 @@
-"""Coordinates along one argument of an effect, in which its penalty is diagonal."""
+"""Coordinates of a function in which its penalty is diagonal."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -8,8 +8,10 @@ import numpy as np
 from fda_engine.arrays import Array
 from fda_engine.basis import Basis, Fourier, Grid
 from fda_engine.basis.penalty import Penalty, penalty_root, standard_form
-from fda_engine.basis.quadrature import Rule, rule_for
+from fda_engine.basis.quadrature import Rule, gauss_rule, rule_for
+from fda_engine.curves import Curves
 from fda_engine.errors import InputError
+from fda_engine.links import NODES, first_cells
 from fda_engine.smoothing.spectrum import diagonalize
 
 
@@ -43,6 +45,24 @@ class Axis:
                 "The functions of this basis are all but dependent. Use fewer, or add a penalty.", "basis"
             )
         return cls(found.directions.T, found.roughness)
+
+    @classmethod
+    def of_exponent(cls, basis: Basis, penalty: Penalty) -> Self:
+        """For the W of a link: a unit step changes it by about 1, in a narrow cell as in a wide one."""
+        cells = first_cells(basis)
+        rule = gauss_rule(
+            cells, count := max(NODES, basis.degree + 1) if len(basis.breaks) > 2 else 2 * NODES
+        )
+        return cls.of(
+            basis, penalty, Rule(rule.nodes, rule.weights / np.repeat(np.diff(cells), count) / len(cells))
+        )
+
+    def design(self, basis: Basis, t: Array) -> Array:
+        """These functions at points of any shape, along one more axis."""
+        return np.ascontiguousarray(basis.expand(self.transform.T, t.ravel()).T).reshape(*t.shape, -1)
+
+    def curves(self, basis: Basis, coordinates: Array) -> Curves:
+        return Curves(basis, coordinates @ self.transform.T)
 
 
 def is_harmonic(basis: Basis) -> bool:

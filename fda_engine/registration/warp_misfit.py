@@ -1,0 +1,80 @@
+"""How far warped curves lie from a template, with its derivatives in the coordinates of W."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from fda_engine.arrays import Array, Indices, Mask, ratio
+from fda_engine.cubics import Cubics
+from fda_engine.newton import Expansion
+
+WarpCriterion = Literal["least_squares", "min_eigenvalue"]
+
+
+def is_pinched(rises: Array, most_ratio: float = 1e4) -> Mask:
+    """Whether a warp is so much steeper in one place than another that it is all but a jump."""
+    pinched: Mask = rises.max(axis=1) > most_ratio * rises.min(axis=1)
+    return pinched
+
+
+@dataclass(frozen=True)
+class WarpMisfit:
+    """On [0, 1] in equal cells. `design` is W's at their middles, `template` [dimension, edge]."""
+
+    tables: list[Cubics]
+    template: Array
+    design: Array
+    criterion: WarpCriterion
+
+    def warps(self, coordinates: Array) -> tuple[Array, Array]:
+        """h at the cells' edges, and its rise over each."""
+        exponent = coordinates @ self.design.T
+        rises = np.exp(exponent - exponent.max(axis=1, keepdims=True))
+        rises /= rises.sum(axis=1, keepdims=True)
+        warps = np.zeros((len(rises), rises.shape[1] + 1))
+        np.cumsum(rises, axis=1, out=warps[:, 1:])
+        return warps, rises
+
+    def __call__(self, coordinates: Array, rows: Indices) -> Expansion:
+        warps, rises = self.warps(coordinates)
+        weights = np.full(warps.shape[1], 1 / rises.shape[1])
+        weights[[0, -1]] /= 2
+        means = rises @ self.design
+        # ∂h, at the edges after the first. There and at the last, it is 0.
+        moves = np.cumsum(rises[:, :, None] * (self.design - means[:, None]), axis=1)
+
+        value, (pulls, firm, bent) = np.zeros(len(rows)), np.zeros((3, *warps.shape))
+        correction = np.zeros((len(rows), means.shape[1], means.shape[1]))
+        for table, template in zip(self.tables, self.template, strict=True):
+            values, slopes, bends = table.at(warps, rows)
+            own, its = self._mixture(values, template, weights)
+            residuals = own * values + its * template
+            value += residuals**2 @ weights
+            pulls += own * residuals * slopes
+            firm += (own * slopes) ** 2
+            bent += own * residuals * bends
+            if self.criterion == "min_eigenvalue":  # the eigenvector turns as the warp moves
+                other = own * template - its * values
+                turn = (weights * (own * other - its * residuals) * slopes)[:, None, 1:] @ moves
+                correction -= turn.mT * turn * ratio(1, (other**2 - residuals**2) @ weights)[:, None, None]
+
+        pulls *= weights
+        gradient = pulls[:, None, 1:] @ moves
+        later = np.cumsum(pulls[:, :0:-1], axis=1)[:, ::-1] - np.vecdot(pulls, warps)[:, None]
+        correction += (self.design.T * (rises * later)[:, None]) @ self.design
+        correction -= (crossed := means[:, :, None] * gradient) + crossed.mT
+        correction += (moves.mT * (weights * bent)[:, None, 1:]) @ moves
+        value[is_pinched(rises)] = np.inf
+        return Expansion(
+            value, gradient[:, 0], (moves.mT * (weights * firm)[:, None, 1:]) @ moves, correction
+        )
+
+    def _mixture(self, values: Array, template: Array, weights: Array) -> tuple[Array | float, Array | float]:
+        """The residual is a·x + b·template: for the least eigenvalue, (a, b) is its eigenvector."""
+        if self.criterion == "least_squares":
+            return 1.0, -1.0
+        angles = (
+            np.arctan2(2 * values @ (weights * template), (values**2 - template**2) @ weights)[:, None] / 2
+        )
+        return -np.sin(angles), np.cos(angles)

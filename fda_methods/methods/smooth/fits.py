@@ -1,0 +1,102 @@
+"""The kinds of fit that `smooth` makes."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+from fda_engine.basis import Basis, Wavelet
+from fda_engine.basis.penalty import NO_PENALTY, Penalty
+from fda_engine.errors import InputError
+from fda_engine.links import first_cells
+from fda_engine.samples import Samples
+from fda_engine.smoothing import ConstrainedSmooth, Smooth, smooth_constrained
+from fda_engine.smoothing.automatic import starting_basis, with_room
+from fda_engine.smoothing.constrained import Constraint
+from fda_engine.smoothing.wavelets import Threshold, smooth_in_wavelets
+from fda_methods.cost import FLOPS, Cost
+from fda_methods.methods.smooth.spec import SmoothSpec
+from fda_methods.vocabulary.sampling import Sampling
+from fda_methods.vocabulary.smoother import Smoother, built, check_spread
+
+_MOST_BREAKS, _MOST_CONSTRAINED_BREAKS = 32_000, 160
+
+
+@dataclass(frozen=True)
+class Fitting:
+    basis: Basis
+    penalty: Penalty
+    cost: Cost
+    fit: Callable[[Samples], Smooth | ConstrainedSmooth]
+
+
+def fitting(spec: SmoothSpec, sampling: Sampling) -> Fitting:
+    if spec.level is not None and (spec.constraint or spec.threshold):
+        raise InputError(
+            "A fit with a constraint or a threshold is not linear, so it has no analytic band.", "level"
+        )
+    if spec.level is not None and spec.basis == "interpolate":
+        raise InputError(
+            "A curve through the samples says nothing of their noise, so it has no band.", "level"
+        )
+    if spec.constraint and not spec.threshold:
+        return _constrained(spec, sampling, spec.constraint)
+    smoother = Smoother.of(spec, sampling, _MOST_BREAKS)
+    if (options := spec.threshold) is None:
+        return Fitting(**vars(smoother))
+    if not isinstance(smoother.basis, Wavelet) or spec.penalty or spec.constraint:
+        raise InputError(
+            'A threshold needs {"type": "wavelet"} as the basis, and no penalty or constraint.', "threshold"
+        )
+    threshold = Threshold(
+        options.value, options.rule or ("soft" if options.value == "sure" else "hard"), options.kept
+    )
+    fit = partial(smooth_in_wavelets, basis=smoother.basis, threshold=threshold)
+    return Fitting(smoother.basis, NO_PENALTY, smoother.cost, fit)
+
+
+def _constrained(spec: SmoothSpec, sampling: Sampling, constraint: Constraint) -> Fitting:
+    outline, inner_derivative = sampling.outline, max(0, spec.derivative - (constraint != "positive"))
+    check_spread(outline, spec.basis)
+    if isinstance(spec.basis, str) or getattr(spec.basis, "size", None) == "gcv":
+        raise InputError(
+            "With a constraint, give the basis a size or leave it out. The penalty smooths.", "basis"
+        )
+    # GCV lets a monotone fit chase the noise wherever the curve is steep; leaving points out does not.
+    default = NO_PENALTY if spec.basis else Penalty(max(2, inner_derivative + 1), "cv")
+    penalty = spec.penalty.build() if spec.penalty else default
+
+    def fit_in(samples: Samples, basis: Basis) -> ConstrainedSmooth:
+        return smooth_constrained(samples, basis, penalty, constraint)
+
+    if spec.basis is None:
+        start = starting_basis(outline, penalty, inner_derivative, linked=True)
+        cost = _cost(outline, start, penalty)
+        return Fitting(
+            start,
+            penalty,
+            cost,
+            lambda each: with_room(each, start, partial(fit_in, each), _MOST_CONSTRAINED_BREAKS),
+        )
+    basis = built(spec.basis, sampling)
+    penalty.check(basis)
+    basis.check_derivative(inner_derivative, "derivative")
+    return Fitting(basis, penalty, _cost(outline, basis, penalty), partial(fit_in, basis=basis))
+
+
+def _cost(samples: Samples, basis: Basis, penalty: Penalty) -> Cost:
+    size, cells = basis.size, len(first_cells(basis))
+
+    def step(points: int) -> float:
+        nodes = 4 * (points + cells)
+        return len(samples) * (nodes * size * (3e-9 + 2 * size / FLOPS) + size**3 / FLOPS + 1e-5) + 2e-4
+
+    searching = 0 if isinstance(penalty.lambda_, float) else 100
+    seconds = searching * step(min(samples.longest, 40 * size)) + (
+        15 if samples.longest < 40 * size else 3
+    ) * step(samples.longest)
+    memory = (
+        (7 * samples.longest + 30 * cells + 20 * size + 50 * len(samples)) * size
+        + 5 * len(samples) * size
+        + 4e6
+    )
+    return Cost(seconds, memory) + Cost.of_passes(samples.value_count, 20, 8)

@@ -1,0 +1,66 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy import stats
+
+from fda_engine.basis import BSpline
+from fda_engine.basis.penalty import Penalty
+from fda_engine.errors import muted
+from fda_engine.smoothing.density import density_basis, density_domain, estimate_densities
+from tests.oracles import fine_rule, roughness_rows
+
+
+def automatic(sample):
+    with muted():
+        return estimate_densities([sample], density_basis(sample, density_domain(sample)), Penalty(3, "cv"))
+
+
+def test_the_smoothest_density_is_the_normal_one(rng):
+    sample, t = rng.gamma(9, size=200), np.linspace(0, 20, 9)
+    fit = estimate_densities([sample], BSpline.uniform((-20, 40), 15, 6), Penalty(3, 1e20))
+    normal = stats.norm(sample.mean(), sample.std())
+    assert_allclose(fit.logs(t)[0], normal.logpdf(t), atol=1e-5)
+    assert_allclose(fit.quantiles(np.array([0.01, 0.5, 0.9]))[0], normal.ppf([0.01, 0.5, 0.9]), atol=1e-4)
+    assert_allclose([fit.objective[0], fit.df[0]], [-normal.logpdf(sample).sum(), 2], rtol=1e-3)
+
+
+def test_each_groups_score_equations_hold(rng):
+    samples, basis = [rng.beta(2, 5, 80), rng.beta(3, 1, 300)], BSpline.uniform((0, 1), 12)
+    fit, (t, weights), rough = (
+        estimate_densities(samples, basis, Penalty(2, 1e-3)),
+        fine_rule(basis.breaks),
+        roughness_rows(basis, 2),
+    )
+    for sample, coefficients, density in zip(
+        samples, fit.logs.coefficients, np.exp(fit.logs(t)), strict=True
+    ):
+        assert_allclose(density @ weights, 1)
+        pull = basis.design(sample).sum(axis=0) - len(sample) * (density * weights) @ basis.design(t)
+        assert_allclose(pull, 2e-3 * rough.T @ rough @ coefficients, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("truth", "digits", "most_error"),
+    [
+        (stats.norm(3, 2), 9, 0.08),
+        (stats.norm(3, 2), 0, 0.08),
+        (stats.cauchy(), 9, 0.15),
+        (stats.lognorm(1.5), 9, 0.17),
+        (stats.expon(), 9, 0.08),
+        (stats.uniform(), 9, 0.1),
+        (stats.dweibull(3), 9, 0.14),
+    ],
+    ids=["normal", "ties", "heavy tails", "skew", "an edge", "two edges", "two modes"],
+)
+def test_defaults_come_near_the_truth(rng, truth, digits, most_error):
+    fit = automatic(truth.rvs(1000, rng).round(digits))
+    t, weights = fine_rule(fit.logs.basis.breaks, 5000)
+    density = np.exp(fit.logs(t)[0])
+    assert fit.converged.all()
+    assert_allclose(density @ weights, 1, atol=1e-4)
+    assert np.abs(density - truth.pdf(t)) @ weights < most_error
+
+
+def test_a_far_outlier_leaves_the_rest_alone(rng):
+    fit = automatic(np.append(rng.normal(size=300), 3000))
+    assert_allclose(fit.quantiles(np.array([0.16, 0.5, 0.84]))[0], [-1, 0, 1], atol=0.2)

@@ -1,0 +1,204 @@
+"""The options of `smooth`, `describe` and `register` that choose or carry something."""
+
+import numpy as np
+import pytest
+import pywt
+from numpy.testing import assert_allclose
+from scipy.interpolate import CubicSpline
+
+from fda_engine.basis import BSpline
+from tests.methods.support import job, refusal, result
+from tests.oracles import gram_rows, roughness_rows
+
+T = np.linspace(0, 1, 256)
+GROWTH = {"data": {"dataset": "example:growth_height"}, "select": [f"girl{row:02}" for row in range(1, 13)]}
+GAIT = {"dimensions": {name: {"dataset": f"example:gait_{name}"} for name in ("hip", "knee")}}
+
+
+def smoothed(values, t=T, **options):
+    return result(
+        {"method": "smooth", "data": {"t": t, "values": np.atleast_2d(values)}, "grid": t, **options}
+    )
+
+
+@pytest.mark.parametrize(("family", "size"), [("haar", 256), ("db4", 32), ("sym8", 4), ("coif2", 256)])
+def test_wavelets_are_orthonormal_and_give_the_discrete_transform(rng, family, size):
+    values, basis = rng.normal(size=256), {"type": "wavelet", "family": family, "size": size}
+    curves, levels = smoothed(values, basis=basis)["curves"], []
+    while len(values) > 1:
+        values, details = pywt.dwt(values, family, "periodization")
+        levels.insert(0, details)
+    assert_allclose(curves["coefficients"][0], np.concatenate([values, *levels])[:size] / 16, atol=1e-9)
+    functions = {"basis": curves["basis"], "coefficients": np.eye(size)}
+    products = result({"method": "describe", "data": functions, "inner_products": True, "covariance": False})
+    assert_allclose(products["inner_products"], np.eye(size), atol=1e-9)
+
+
+@pytest.mark.parametrize("threshold", ["universal", "sure", {"value": 0.015, "rule": "hard"}])
+@pytest.mark.parametrize("count", [1024, 1500])
+def test_thresholds_keep_jumps_that_splines_blur(rng, threshold, count):
+    t = np.linspace(0, 1, count)
+    truth = 2.0 * (t > 0.3) - 3.0 * (t > 0.62) + (t > 0.9)
+    values = truth + 0.15 * rng.normal(size=count)
+    wavelets = smoothed(values, t, basis={"type": "wavelet", "family": "haar"}, threshold=threshold)
+    errors = [np.abs(each["curves"]["values"][0] - truth).mean() for each in (wavelets, smoothed(values, t))]
+    assert errors[0] < 0.7 * errors[1]
+    assert wavelets["df"][0] == np.count_nonzero(wavelets["curves"]["coefficients"]) < 100
+
+
+@pytest.mark.parametrize(
+    ("basis", "sizes"),
+    [
+        ({"type": "bspline"}, range(4, 60)),
+        ({"type": "fourier", "period": 1.1}, range(1, 31, 2)),
+        ({"type": "polynomial"}, range(1, 30)),
+    ],
+)
+def test_no_size_has_a_lower_gcv_than_the_chosen_one(rng, basis, sizes):
+    values = np.sin(20 * T[::4] ** 2) + 0.2 * rng.normal(size=(150, 64))
+    found = smoothed(values, T[::4].copy(), basis={**basis, "size": "gcv"})
+    scores = {
+        size: sum(smoothed(values, T[::4].copy(), basis={**basis, "size": size})["gcv"])
+        for size in sizes
+        if size < 58
+    }
+    assert found["curves"]["basis"]["size"] == min(scores, key=scores.get)
+    assert_allclose(min(found["size_search"]["values"]), sum(found["gcv"]))
+
+
+def test_interpolation_is_each_curves_natural_spline(rng):
+    curves = [
+        {"t": np.array([0, *rng.random(count), 1]), "values": rng.normal(size=count + 2)}
+        for count in (0, 3, 9)
+    ]
+    found = result(
+        {"method": "evaluate", "data": {"curves": curves}, "basis": "interpolate", "derivative": 1, "grid": T}
+    )
+    for curve, slopes in zip(curves, found["curves"]["values"], strict=True):
+        order = np.argsort(curve["t"])
+        assert_allclose(
+            slopes, CubicSpline(curve["t"][order], curve["values"][order], bc_type="natural")(T, 1), atol=1e-7
+        )
+
+
+def test_bands_cover_the_truth(rng):
+    band = smoothed(np.sin(8 * T) + 0.3 * rng.normal(size=(300, 256)), level=0.9)["band"]
+    assert 0.88 < np.mean((band["lower"] <= np.sin(8 * T)) & (np.sin(8 * T) <= band["upper"])) < 0.97
+
+
+def test_the_smooth_mean_leaves_whole_curves_out(rng):
+    basis = BSpline.uniform((0, 1), 20)
+    coefficients = np.sin(np.linspace(0, 5, 20)) + rng.normal(size=(8, 20))
+    data = {"basis": {"type": "bspline", "domain": [0, 1], "size": 20}, "coefficients": coefficients}
+    found, root, rough = (
+        result({"method": "describe", "data": data, "mean_penalty": {}}),
+        gram_rows(basis),
+        roughness_rows(basis, 2),
+    )
+
+    def mean(rows, lambda_):
+        return np.linalg.solve(
+            len(rows) * root.T @ root + lambda_ * rough.T @ rough, root.T @ root @ rows.sum(axis=0)
+        )
+
+    def error(lambda_):
+        return sum(
+            np.sum((root @ (row - mean(np.delete(coefficients, at, 0), lambda_))) ** 2)
+            for at, row in enumerate(coefficients)
+        )
+
+    assert_allclose(found["mean"]["coefficients"][0], mean(coefficients, found["lambda"]), atol=1e-9)
+    assert error(found["lambda"]) <= min(map(error, np.geomspace(1e-7, 10, 40)))
+
+
+def test_a_linked_set_serves_as_data_through_every_step():
+    heights = result({"method": "smooth", **GROWTH, "constraint": "increasing", "grid": [9, 12]})["curves"]
+    exponent = {"basis": heights["basis"], "coefficients": heights["coefficients"]}
+
+    def values(data, **steps):
+        return np.array(
+            result({"method": "evaluate", "data": data, "grid": [9, 12], **steps})["curves"]["values"]
+        )
+
+    assert_allclose(values(heights, window=[8, 14]), heights["values"])
+    assert_allclose(values(heights, transform="log"), np.log(heights["values"]), rtol=1e-5)
+    assert_allclose(values(heights, at=[1, 9, 12, 18]), heights["values"])
+    assert_allclose(values(heights, derivative=1), np.exp(values(exponent)))
+    mean = result({"method": "describe", "data": heights, "grid": [9, 12]})["mean"]["values"][0]
+    assert_allclose(mean, np.mean(heights["values"], axis=0), rtol=1e-5)
+
+
+@pytest.mark.parametrize("data", [GROWTH["data"], GAIT], ids=["plain", "vector-valued"])
+@pytest.mark.parametrize("warping", ["shift", "landmark", "continuous", "elastic"])
+def test_predicting_the_training_curves_gives_their_registration(data, warping):
+    options = {"derivative": 1} if data is not GAIT else {"penalty": {}}
+    if warping == "landmark":
+        options["landmarks"] = (
+            {"feature": "peak", "dimension": "knee"}
+            if data is GAIT
+            else {"feature": "trough", "derivative": 1, "window": [9, 17]}
+        )
+    model = result({"method": "register", "data": data, "warping": warping, "grid": 21, **options})
+    again = result({"method": "predict", "model": model, "data": data, "grid": 21})
+    assert_allclose(again["warps"]["values"], model["warps"]["values"], atol=1e-4)
+    assert again["curves"].keys() == model["curves"].keys()
+
+
+def test_warps_carry_over_to_matched_curves():
+    others = {**GROWTH, "select": GROWTH["select"][::-1], "basis": "interpolate"}
+    found = result(
+        {"method": "register", **GROWTH, "derivative": 2, "apply_to": {"height": others}, "grid": 9}
+    )
+    for name, times, heights in zip(
+        found["ids"], found["warps"]["values"], found["applied"]["height"]["values"], strict=True
+    ):
+        own = result({"method": "evaluate", **others, "select": [name], "grid": times})["curves"]["values"][0]
+        assert_allclose(heights, own, rtol=2e-5)
+
+
+def test_groups_get_a_density_each(rng):
+    values = np.append(rng.normal(size=400), rng.normal(5, 2, 200))
+    found = job(
+        {
+            "method": "density",
+            "data": values,
+            "groups": ["b"] * 400 + ["a"] * 200,
+            "probabilities": [0.16, 0.5],
+        }
+    )["result"]
+    assert (found["ids"], found["counts"]) == (["a", "b"], [200, 400])
+    assert_allclose(found["quantiles"], [[3, 5], [-1, 0]], atol=0.35)
+
+
+@pytest.mark.parametrize(
+    ("spec", "pointer", "words"),
+    [
+        ({"method": "smooth", "constraint": "positive", "level": 0.9}, "/level", "not linear"),
+        ({"method": "smooth", "threshold": "sure"}, "/threshold", "wavelet"),
+        ({"method": "smooth", "basis": {"type": "wavelet", "size": 12}}, "/basis/size", "8 or 16"),
+        ({"method": "smooth", "basis": {"type": "wavelet", "family": "sim8"}}, "/basis/family", "sym8"),
+        ({"method": "smooth", "basis": "interpolate", "penalty": {}}, "/penalty", "no penalty"),
+        ({"method": "smooth", "basis": "interpolated"}, "/basis", "interpolate"),
+        ({"method": "kernel_smooth", "estimator": "knn", "bandwidth": 2.5}, "/bandwidth", "counts points"),
+        (
+            {"method": "kernel_smooth", "estimator": "local_linear", "derivative": 2},
+            "/derivative",
+            "degree of 3",
+        ),
+        ({"method": "kernel_smooth", "penalty": {}}, "/penalty", "bandwidth"),
+        (
+            {"method": "register", "warping": "elastic", "criterion": "least_squares"},
+            "/criterion",
+            "continuous",
+        ),
+        ({"method": "register", "warping": "landmark", "landmarks": "peek"}, "/landmarks", "peak"),
+        (
+            {"method": "register", "apply_to": {"hip": {"data": {"dataset": "example:gait_hip"}}}},
+            "/apply_to/hip",
+            "girl01",
+        ),
+    ],
+)
+def test_refusals_name_the_field(spec, pointer, words):
+    fault = refusal({**GROWTH, **spec})
+    assert (fault.pointer, words in fault.detail) == (pointer, True), fault.detail
