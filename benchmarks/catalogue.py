@@ -1,6 +1,6 @@
 """Every workload, by the name that `make bench ARGS=…` takes."""
 
-from benchmarks import linear_models
+from benchmarks import linear_models, nonlinear
 from benchmarks.workloads import (
     gcv_smoothing,
     landmark_registration,
@@ -20,8 +20,17 @@ WORKLOADS = {
     "bootstrap": linear_models.bootstrap,
     "smooth": lambda: gcv_smoothing(10_000, target=30),
     "smooth_small": lambda: gcv_smoothing(30, target=2),
+    "own_points": nonlinear.own_points,
+    "long_curve": nonlinear.long_curve,
+    "monotone": nonlinear.monotone,
+    "positive": nonlinear.positive,
+    "density": nonlinear.density,
+    "local_linear": nonlinear.local_linear,
+    "bandwidth": nonlinear.bandwidth,
     "fpca": lambda: principal_components(10_000, target=5),
     "fpca_small": lambda: principal_components(30, target=2),
     "shift": lambda: shift_registration(1000),
     "landmark": lambda: landmark_registration(1000),
+    "continuous": nonlinear.continuous,
+    "elastic": nonlinear.elastic,
 }

@@ -58,10 +58,12 @@ def compare(names):
             with ProcessPoolExecutor(1, get_context("spawn")) as pool:
                 seconds, peer_memory, peer_answer = pool.submit(time_peer, name, peer).result()
             gap = np.abs(peer_answer - answer).max() / np.abs(answer).max()
-            agreed &= bool(gap <= workload.tolerance)
+            agrees = bool(gap <= workload.tolerance or (workload.minimized and answer < peer_answer))
+            agreed &= agrees
             ratio = seconds / in_worker
             verdict = f"{ratio:.1f}×" + ("" if ratio >= workload.target else f" (target {workload.target}×)")
-            difference = f"{gap:.0e}" + ("" if gap <= workload.tolerance else " DIFFERS")
+            difference = f"objective {answer / peer_answer:.4f}×" if workload.minimized else f"{gap:.0e}"
+            difference += "" if agrees else " DIFFERS"
             rows.append([*ours, peer, milliseconds(seconds), f"{peer_memory:.0f} MB", verdict, difference])
             ours = [""] * len(ours)
     header = ["workload", "worker", "HTTP", "memory", "peer", "its time", "its memory", "ratio", "difference"]

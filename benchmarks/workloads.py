@@ -25,6 +25,8 @@ class Workload:
     target: float
     tolerance: float
     """Relative to the largest number compared."""
+    minimized: bool = False
+    """Whether the answer is an objective, so that ours may be lower by any amount."""
 
 
 def simulated(count):

@@ -12,7 +12,7 @@ SMALL = {
 FAILING = {**SMALL, "basis": {"type": "bspline", "size": 9}}
 
 # One call into LAPACK after another, for a minute or so, with no way to split it.
-UNSPLITTABLE = {**SMALL, "basis": {"type": "bspline", "size": 3500}, "penalty": {}}
+UNSPLITTABLE = {**SMALL, "basis": {"type": "periodic_bspline", "domain": [0, 4], "size": 3500}, "penalty": {}}
 
 
 def permutations(count):

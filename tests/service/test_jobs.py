@@ -119,6 +119,17 @@ def test_a_split_bootstrap_beside_a_test_equals_one_run_in_a_process(client):
     assert job["result"] == result(spec)
 
 
+def test_a_long_fit_reports_progress_in_hundredths(client, rng):
+    t = np.linspace(0, 1, 101)
+    values = np.exp(-(((t - rng.uniform(0.4, 0.6, (2000, 1))) / 0.1) ** 2))
+    job_id = client.start({"method": "register", "data": {"t": t, "values": values}})
+    with client.stream("GET", f"/v1/jobs/{job_id}/events") as stream:
+        seen = [json.loads(line[5:]) for line in stream.iter_lines() if line.startswith("data:")]
+    done = [each["done"] for event in seen if (each := event.get("progress", event))["total"] == 100]
+    assert (done == sorted(done), len(set(done)) > 2, done[-1]) == (True, True, 100)
+    assert client.get(f"/v1/jobs/{job_id}/result/decomposition.r_squared").json() > 0.99
+
+
 def test_a_small_job_overtakes_a_huge_one(client):
     huge = under_way(client, ENDLESS)
     assert client.submit(SMALL, wait=10).json()["status"] == "succeeded"
