@@ -1,6 +1,6 @@
 """Every workload, by the name that `make bench ARGS=…` takes."""
 
-from benchmarks import linear_models, nonlinear
+from benchmarks import linear_models, modes, nonlinear
 from benchmarks.workloads import (
     gcv_smoothing,
     landmark_registration,
@@ -29,6 +29,11 @@ WORKLOADS = {
     "bandwidth": nonlinear.bandwidth,
     "fpca": lambda: principal_components(10_000, target=5),
     "fpca_small": lambda: principal_components(30, target=2),
+    "fpca_smoothed": modes.smoothed_components,
+    "fpca_dimensions": modes.vector_components,
+    "pace": modes.sparse_components,
+    "cca": modes.canonical_correlation,
+    "pda": modes.differential_equation,
     "shift": lambda: shift_registration(1000),
     "landmark": lambda: landmark_registration(1000),
     "continuous": nonlinear.continuous,

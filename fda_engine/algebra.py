@@ -1,6 +1,6 @@
 """Arithmetic on curves. A result is exact wherever some basis holds it, and otherwise approximated."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from math import isclose
 from typing import Literal
 
@@ -37,15 +37,15 @@ def combine(operation: Operation, x: Curves, y: Curves) -> Curves:
     by_number = isinstance(y.basis, Constant) and (isinstance(x.basis, Spline | Grid) or not linear)
     if (linear and x.basis.same_as(y.basis)) or (by_number and operation != "power"):
         return Curves(x.basis, ufunc(x.coefficients, y.coefficients))
-    exact = "sum" if linear else "product" if operation == "multiply" else None
-    return _hold(lambda t: ufunc(x(t), y(t)), x.domain, x.basis, y.basis, exact)
+    products = [[x.basis], [y.basis]] if linear else [[x.basis, y.basis]]
+    return hold_sum(lambda t: ufunc(x(t), y(t)), x.domain, *products, exact=linear or operation == "multiply")
 
 
 def concatenate(x: Curves, y: Curves) -> Curves:
     """The curves of `x`, then those of `y`, in one basis."""
     if x.basis.same_as(y.basis):
         return Curves(x.basis, np.vstack([x.coefficients, y.coefficients]))
-    return _hold(lambda t: np.vstack([x(t), y(t)]), x.domain, x.basis, y.basis, "sum")
+    return hold_sum(lambda t: np.vstack([x(t), y(t)]), x.domain, [x.basis], [y.basis])
 
 
 def integrate(curves: Curves) -> Curves:
@@ -84,27 +84,29 @@ def restrict(curves: Curves, window: Interval) -> Curves:
         return project(
             curves, Constant(domain) if isinstance(basis, Constant) else Polynomial(domain, basis.size)
         )
-    return _hold(curves, domain, basis, basis, "sum")
+    return hold_sum(curves, domain, [basis])
 
 
-def _hold(function: Function, domain: Interval, first: Basis, second: Basis, exact: str | None) -> Curves:
-    bases = [first, second]
+def hold_sum(function: Function, domain: Interval, *products: Sequence[Basis], exact: bool = True) -> Curves:
+    """A sum of `products` of functions from some bases; or if not `exact`, any other function of them."""
+    bases = [basis for product in products for basis in product]
     if grids := [basis for basis in bases if isinstance(basis, Grid)]:
         t = merged_breaks(domain, grids)
         return Curves(Grid(t), function(t))
-    combined = sum if exact == "product" else max
-    if exact and (piecewise := _piecewise(domain, bases, combined(basis.degree for basis in bases))):
+    degree = max(sum(basis.degree for basis in product) for product in products)
+    if exact and (piecewise := _piecewise(domain, bases, degree)):
         return interpolate(function, piecewise)
     waves = [basis for basis in bases if not isinstance(basis, Constant)]
     if exact and all(
         isinstance(each, Fourier) and isclose(each.period, waves[0].period or 0) for each in waves
     ):
-        period, size = waves[0].period or 0, 2 * combined(basis.size // 2 for basis in waves) + 1
+        period, size = (
+            waves[0].period or 0,
+            2 * max(sum(basis.size // 2 for basis in product) for product in products) + 1,
+        )
         whole = project(function, Fourier((domain[0], domain[0] + period), size, period))
         return Curves(Fourier(domain, size, period), whole.coefficients)
-    return approximate(
-        function, BSpline.uniform(domain, max(4, first.resolution // 8, second.resolution // 8))
-    )
+    return approximate(function, BSpline.uniform(domain, max(4, *(basis.resolution // 8 for basis in bases))))
 
 
 def _piecewise(domain: Interval, bases: list[Basis], degree: int) -> BSpline | None:

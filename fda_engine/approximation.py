@@ -6,7 +6,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import linalg
 
-from fda_engine.arrays import Array, ratio, subdivided
+from fda_engine.arrays import Array, blocks, ratio, subdivided
 from fda_engine.basis import Basis, BSpline, Grid
 from fda_engine.basis.quadrature import exact_rule
 from fda_engine.basis.spline import Spline
@@ -16,7 +16,7 @@ from fda_engine.errors import warn
 Function = Callable[[Array], Array]
 
 TOLERANCE = 1e-5
-MOST_SIZE = 4000
+_MOST_SIZE = 4000
 _PROBES = np.array([0.17, 0.5, 0.83])
 
 
@@ -42,14 +42,20 @@ def approximate(
         probes = (breaks[:-1, None] + widths[:, None] * _PROBES).ravel()
         values = function(probes)
         scales = ratio(1, np.abs(values).max(axis=1, keepdims=True))
-        errors = (np.abs(curves(probes) - values) * scales).max(axis=0).reshape(len(widths), -1)
+        errors = np.max(
+            [
+                (np.abs(curves[rows](probes) - values[rows]) * scales[rows]).max(axis=0)
+                for rows in blocks(*values.shape, elements=1 << 21)
+            ],
+            axis=0,
+        ).reshape(len(widths), -1)
         # The probes can miss the worst point, hence the margin.
         excess = errors.max(axis=1) / (tolerance / 3)
         missed, parts = excess > 1, np.ceil(excess ** (1 / order)).clip(1, 4).astype(int)
         if not missed.any():
             return curves
         if (
-            basis.size + (parts - 1).sum() > MOST_SIZE + order * len(corners)
+            basis.size + (parts - 1).sum() > _MOST_SIZE + order * (len(corners) + 4 * min(like.size, 300))
             or widths[missed].min() < 1e-9 * basis.length
         ):
             warn(

@@ -17,6 +17,12 @@ def blocks(count: int, width: int, *, elements: int = 1 << 18) -> Iterator[slice
     return (slice(start, start + step) for start in range(0, count, step))
 
 
+def deal(keys: Array, count: int) -> list[Indices]:
+    """Dealt in order of `keys`, folds are alike and do not depend on the order of the curves."""
+    order = np.argsort(keys, kind="stable")
+    return [order[start::count] for start in range(count)]
+
+
 def subdivided(edges: Array, parts: Indices) -> Array:
     """With each cell cut into so many equal `parts`."""
     counted = np.concatenate([[0], np.cumsum(parts)])
@@ -34,6 +40,13 @@ def ratio(numerator: Array | float, denominator: Array | float, otherwise: float
     quotient = np.full(np.broadcast(numerator, denominator).shape, otherwise, dtype=float)
     np.divide(numerator, denominator, out=quotient, where=np.greater(denominator, 0))
     return quotient
+
+
+def cross_product_root(matrix: Array) -> Array:
+    """As `triangular_root` for a tall matrix, several times faster, where half the digits are enough."""
+    values, vectors = np.linalg.eigh(matrix.T @ matrix)
+    root: Array = np.sqrt(values * (values > 1e-15 * values[-1]))[:, None] * vectors.T
+    return root
 
 
 def triangular_root(matrix: Array) -> Array:

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from fda_engine.arrays import Array, Indices, ratio
+from fda_engine.arrays import Array, Indices, blocks, ratio
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,12 @@ class Cubics:
 
     def inverse(self, targets: Array) -> Array:
         """Where each increasing row reaches the `targets`, by Newton's method on the piece that holds each."""
+        rows = blocks(len(self.heights), len(targets), elements=1 << 15)
+        return np.vstack(
+            [Cubics(self.nodes, self.heights[each], self.slopes[each])._solve(targets) for each in rows]
+        )
+
+    def _solve(self, targets: Array) -> Array:
         piece = np.array([row.searchsorted(targets, "right") for row in self.heights[:, 1:-1]])
         places = piece + (len(self.nodes) - 1) * np.arange(len(piece))[:, None]
         level, linear, quadratic, cubic = self._powers.take(places.ravel(), axis=1)

@@ -77,9 +77,9 @@ class Linked:
             return Linked(self.exponent, "exp")
         return self.plain(order) if order else self
 
-    def plain(self, derivative: int = 0) -> Curves:
-        """The exact derivative, held in B-splines."""
-        return self.hold(lambda t: self(t, derivative), self._inner_order(derivative))
+    def plain(self, derivative: int = 0, further: int = 0) -> Curves:
+        """The exact derivative, held in B-splines so well that `further` ones can be taken."""
+        return self.hold(lambda t: self(t, derivative), self._inner_order(derivative), further)
 
     def hold(self, function: Function, lost: int, derivative: int = 0) -> Curves:
         """A function with `lost` fewer continuous derivatives than W, of which `derivative` will be read."""

@@ -61,7 +61,12 @@ class Runs:
             self.t[own], self.values[own], self.weights[own], self.starts[first : last + 1] - own.start
         )
 
-    @property
+    def take(self, curves: Indices) -> "Runs":
+        starts = np.concatenate([[0], np.cumsum(counts := self.counts[curves])])
+        own = np.repeat(self.starts[curves] - starts[:-1], counts) + np.arange(starts[-1])
+        return Runs(self.t[own], self.values[own], self.weights[own], starts)
+
+    @cached_property
     def counts(self) -> Indices:
         return np.diff(self.starts)
 
@@ -70,6 +75,26 @@ class Runs:
         new = np.diff(self.t, prepend=np.nan) != 0
         new[self.starts[:-1]] = True
         return np.add.reduceat(new, self.starts[:-1], dtype=np.int64)
+
+    @cached_property
+    def _by_count(self) -> list[tuple[Indices, Indices]]:
+        """The curves of each length, and the places of their points."""
+        groups = [np.flatnonzero(self.counts == count) for count in np.unique(self.counts)]
+        return [(rows, self.starts[rows, None] + np.arange(self.counts[rows[0]])) for rows in groups]
+
+    def products(self, left: Array, right: Array) -> Array:
+        """leftᵀright over each curve's points."""
+        found = np.empty((len(self), left.shape[1], right.shape[1]))
+        for rows, places in self._by_count:
+            found[rows] = left[places].mT @ right[places]
+        return found
+
+    def applied(self, design: Array, matrices: Array) -> Array:
+        """Each point's row of `design` times its curve's matrix."""
+        found = np.empty((len(design), matrices.shape[2]))
+        for rows, places in self._by_count:
+            found[places] = design[places] @ matrices[rows]
+        return found
 
     def sums(self, numbers: Array) -> Array:
         return np.add.reduceat(numbers, self.starts[:-1])

@@ -97,6 +97,16 @@ class Dataset:
         titles = [_find(name, list(dimensions), field) for name in names] if names else dimensions
         return roster, {title: _content(dimensions[title]) for title in titles}
 
+    @property
+    def column_names(self) -> list[str]:
+        """All that `column` can give."""
+        own = (
+            self.document["ids"]
+            if self.document["layout"] == "columns"
+            else self.document.get("point_names", [])
+        )
+        return [*self.document["columns"], *own]
+
     def column(self, name: str, field: str) -> tuple[Roster, Cells]:
         columns, point_names = self.document["columns"], self.document.get("point_names", [])
         roster = replace(self.roster, clock=None)

@@ -91,6 +91,10 @@ def _table(columns: Document, ids: Sequence[str]) -> Iterator[_Row]:
         raise ProblemError(
             422, "invalid-parameter", "format: This is not a table. Ask for the part that holds it."
         )
+    columns = {
+        name: each.reshape(len(each), -1) if getattr(each, "ndim", 1) > 2 else each
+        for name, each in columns.items()
+    }
     if ids and all(len(each) == len(ids) for each in columns.values()):
         columns = {"id": ids, **columns}
     yield [

@@ -18,6 +18,7 @@ class Basis(ABC):
     degree: int = 0
     rate: float = 0.0
     period: float | None = None
+    highest_derivative: int = 100
 
     def __init__(self, domain: Interval, size: int) -> None:
         if not domain[0] < domain[1]:

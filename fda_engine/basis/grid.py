@@ -22,7 +22,7 @@ class Grid(Basis):
         if len(self.t) < 2 or np.diff(self.t).min() <= 0:
             raise InputError("A grid needs two or more points t, in increasing order, none repeated.", "t")
         super().__init__((self.t[0], self.t[-1]), len(self.t))
-        self.breaks = self.t
+        self.breaks, self.highest_derivative = self.t, self.size - 1
 
     @property
     def resolution(self) -> int:
@@ -39,7 +39,7 @@ class Grid(Basis):
         return np.array([np.interp(points, self.t, row) for points, row in zip(t, coefficients, strict=True)])
 
     def check_derivative(self, derivative: int, *field: str) -> None:
-        if derivative >= self.size:
+        if derivative > self.highest_derivative:
             raise InputError(
                 f"A grid of {self.size} points has no derivative {derivative}. Use a lower one.", *field
             )

@@ -21,6 +21,7 @@ class Spline(Basis):
         super().__init__((breaks[0], breaks[-1]), size)
         self.knots, self.order, self.degree, self.breaks = knots, order, order - 1, breaks
         self.repeats = int(repeats.max())
+        self.highest_derivative = order - self.repeats
         self._owners: Indices = np.arange(len(knots) - order) % size
 
     def _evaluate(self, columns: Array, t: Array, derivative: int = 0) -> Array:
@@ -63,7 +64,7 @@ class Spline(Basis):
         return values
 
     def check_derivative(self, derivative: int, *field: str) -> None:
-        if derivative > self.order - self.repeats:
+        if derivative > self.highest_derivative:
             repeated = f" with a break repeated {self.repeats} times" if self.repeats > 1 else ""
             raise InputError(
                 f"Splines of order {self.order}{repeated} cannot carry derivative {derivative}. "

@@ -19,6 +19,8 @@ class Wavelet(Basis):
     So they are orthonormal exactly, and every integral is exact too.
     """
 
+    highest_derivative = 0
+
     def __init__(self, domain: Interval, family: str, size: int, cells: int) -> None:
         super().__init__(domain, size)
         for field, count in (("size", size), ("cells", cells)):

@@ -33,6 +33,14 @@ class Coordinates:
         centered: Array = (self.data - self.data.mean(axis=0)) * self.scales
         return centered
 
+    def vectors(self, coefficients: Array) -> Array:
+        """The coordinates of other functions in this basis."""
+        return (
+            coefficients * self.scales
+            if self.root is None
+            else coefficients @ (self.root * self.basis.magnitudes).T
+        )
+
     def curves(self, vectors: Array) -> Curves:
         """The functions that have these coordinates."""
         if self.root is None:

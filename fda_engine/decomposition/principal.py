@@ -4,57 +4,119 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fda_engine.arrays import Array
+from fda_engine.arrays import Array, row_squares
+from fda_engine.basis.penalty import NO_PENALTY, Penalty
 from fda_engine.curves import Curves
 from fda_engine.decomposition.axes import principal_axes
-from fda_engine.decomposition.coordinates import Coordinates
-from fda_engine.errors import InputError
+from fda_engine.decomposition.smoothed import Smoother
+from fda_engine.decomposition.space import Elements, Space
+from fda_engine.decomposition.varimax import varimax
+from fda_engine.errors import InputError, within
+from fda_engine.smoothing.search import Search
+
+_MOST_SEARCHED = 10
 
 
 @dataclass(frozen=True)
 class PrincipalComponents:
-    mean: Curves
-    components: Curves
+    """`axes` are the components' coordinates in `space`."""
+
+    space: Space
+    axes: Array
     scores: Array
     variances: Array
     total_variance: float
+    explained: Array
+    lambda_: float = 0.0
+    search: Search | None = None
+    rotation: Array | None = None
 
     @property
-    def explained(self) -> Array:
-        return self.variances / self.total_variance
+    def means(self) -> Elements:
+        return self.space.elements((self.space.center * self.space.scales)[None])
+
+    @property
+    def modes(self) -> Elements:
+        return self.space.elements(self.axes)
+
+    @property
+    def mean(self) -> Curves:
+        """In the first dimension, as are `components`."""
+        return self.means.dimensions[0]
+
+    @property
+    def components(self) -> Curves:
+        return self.modes.dimensions[0]
 
 
-def fpca(curves: Curves, components: int | float = 0.95) -> PrincipalComponents:
-    """The unit functions ξ that in turn maximise var⟨x, ξ⟩ (Ramsay and Silverman 2005, chapter 8).
+def fpca(
+    data: Curves | Space,
+    components: int | float = 0.95,
+    penalty: Penalty = NO_PENALTY,
+    *,
+    rotate: bool = False,
+) -> PrincipalComponents:
+    """The ξ that in turn maximise var⟨x, ξ⟩ / (‖ξ‖² + λ‖Lξ‖²) (Ramsay and Silverman 2005, chapters 8 to 10).
 
-    `components` is a count or, as a float, the share of the variance to reach.
+    `components` is a count or, as a float, the share of the variance to reach. `rotate` applies varimax.
     """
-    basis, count = curves.basis, len(curves)
-    check_components(count, basis.size, components)
-    coordinates = Coordinates.of(curves)
-    data, scales = coordinates.data, coordinates.scales
-    center = data.mean(axis=0)
-    squares, axes, total = principal_axes(data, center, scales, components)
-
-    # Centring leaves rounding of the size of the mean, which is not variation.
-    noise = 1e-28 * (total + count * np.sum((center * scales) ** 2))
-    rank = min(int((squares > noise).sum()), count - 1)
+    space = data if isinstance(data, Space) else Space.of(Elements.of([data]))
+    count = len(space.data)
+    check_components(count, len(space.scales), components)
+    squares, axes, total = principal_axes(space.data, space.center, space.scales, components)
+    rank = min(int((squares > 1e-28 * total + space.rounding).sum()), count - 1)
     if rank == 0:
         raise InputError("The curves are all the same, so they have no components. Check the data.", "data")
     if isinstance(components, int) and components > rank:
         raise too_many(components, rank)
 
-    axes = axes[:rank]
-    coefficients = coordinates.curves(axes).coefficients
-    signs = orientation(Curves(basis, coefficients))[:, None]
-    weights = (axes * scales * signs).T
+    axes, lambda_, search, rotation = axes[:rank], penalty.lambda_, None, None
+    if lambda_ != 0:
+        smoother = Smoother(space, penalty.operator)
+        if not isinstance(lambda_, float | int):
+            with within("component_penalty"):
+                lambda_, search = smoother.choose(min(rank, _MOST_SEARCHED))
+        axes = _leading(space, smoother.directions(lambda_), components, total)
+    if rotate:
+        rotation = varimax(*space.at_nodes(axes * (signs := space.orientation(axes))[:, None]))
+        axes = _unit(rotation @ (axes * signs[:, None]))
+        order = np.argsort(-space.scores(axes).var(axis=0), kind="stable")
+        axes, rotation = axes[order], (rotation * space.orientation(axes)[:, None])[order]
+    scores = space.scores(axes := axes * space.orientation(axes)[:, None])
+    plain = lambda_ == 0 and not rotate
     return PrincipalComponents(
-        Curves(basis, center[None]) if data is curves.coefficients else curves.mean(),
-        Curves(basis, coefficients * signs),
-        data @ weights - center @ weights,
-        squares[:rank] / (count - 1),
+        space,
+        axes,
+        scores,
+        (squares[:rank] if plain else row_squares(scores.T)) / (count - 1),
         total / (count - 1),
+        (squares[:rank] if plain else _gains(space, axes)) / total,
+        float(lambda_) if isinstance(lambda_, float | int) else 0.0,
+        search,
+        rotation,
     )
+
+
+def _unit(axes: Array) -> Array:
+    unit: Array = axes / np.linalg.norm(axes, axis=1, keepdims=True)
+    return unit
+
+
+def _gains(space: Space, axes: Array) -> Array:
+    """The sum of squares that each adds to the span of those before it."""
+    return row_squares(space.scores(np.linalg.qr(axes.T).Q.T).T)
+
+
+def _leading(space: Space, directions: Array, components: int | float, total: float) -> Array:
+    if not len(directions) or components > len(directions):
+        raise InputError(
+            f"Under this much smoothing the curves have only {len(directions)} components. Use a smaller lambda.",
+            "component_penalty",
+        )
+    if isinstance(components, float):
+        reached = np.cumsum(_gains(space, _unit(directions)))
+        components = int(np.searchsorted(reached, (components - 1e-14) * total)) + 1
+    return _unit(directions[:components])
 
 
 def check_components(curve_count: int, size: int, components: int | float) -> None:
@@ -62,14 +124,6 @@ def check_components(curve_count: int, size: int, components: int | float) -> No
         raise InputError("One curve has no variance to decompose. Give two or more curves.", "data")
     if components > min(curve_count - 1, size):
         raise too_many(components, min(curve_count - 1, size))
-
-
-def orientation(functions: Curves) -> Array:
-    """The signs that make each function positive where it first reaches 0.9 of its largest magnitude."""
-    values = functions(functions.points(functions.basis.resolution))
-    sizes = np.abs(values)
-    first = np.argmax(sizes >= 0.9 * sizes.max(axis=1, keepdims=True), axis=1)
-    return np.where(values[np.arange(len(values)), first] < 0, -1.0, 1.0)
 
 
 def too_many(components: int | float, rank: int) -> InputError:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fda_engine.arrays import Array, Indices, Mask, row_squares
+from fda_engine.arrays import Array, Mask, deal, row_squares
 from fda_engine.basis.penalty import Penalty
 from fda_engine.errors import InputError
 from fda_engine.regression.design import Design
@@ -18,12 +18,6 @@ def fold_count(curve_count: int, unknown_count: int = 0) -> int:
     if unknown_count > 250:
         return min(curve_count, 10)
     return curve_count if curve_count <= 256 else 32
-
-
-def deal(keys: Array, count: int) -> list[Indices]:
-    """Dealt in order of `keys`, folds are alike and do not depend on the order of the curves."""
-    order = np.argsort(keys, kind="stable")
-    return [order[start::count] for start in range(count)]
 
 
 def separable_criterion(

@@ -7,14 +7,14 @@ from functools import cached_property
 import numpy as np
 
 from fda_engine.approximation import project
-from fda_engine.arrays import Array, Indices, ratio, row_squares
+from fda_engine.arrays import Array, Indices, deal, ratio, row_squares
 from fda_engine.basis import Basis, Constant
 from fda_engine.curves import Curves
 from fda_engine.decomposition.reduction import blind_directions, reduced_directions
 from fda_engine.errors import InputError, within
 from fda_engine.regression import families
 from fda_engine.regression.covariates import Integral
-from fda_engine.regression.criteria import deal, fold_count
+from fda_engine.regression.criteria import fold_count
 from fda_engine.regression.design import Design
 from fda_engine.regression.families import Family
 from fda_engine.regression.selection import blind_lambdas, search_lambdas, searched

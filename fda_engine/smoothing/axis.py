@@ -40,7 +40,7 @@ class Axis:
         if penalty.lambda_ == 0 and isinstance(basis, Grid) and np.array_equal(basis.t, rule.nodes):
             return cls.unpenalized(np.diag(rule.weights**-0.5))
         design = np.sqrt(rule.weights)[:, None] * basis.design(rule.nodes)
-        if (found := diagonalize(design, basis, standard_form(basis, penalty))) is None:
+        if (found := diagonalize(design, basis.magnitudes, standard_form(basis, penalty))) is None:
             raise InputError(
                 "The functions of this basis are all but dependent. Use fewer, or add a penalty.", "basis"
             )

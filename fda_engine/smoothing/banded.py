@@ -139,6 +139,10 @@ class BandedSystem:
         curves = Curves(self.basis, coefficients + self._levels[:, None])
         return Smooth(**vars(quality), lambdas=lambdas, search=search, curves=curves)
 
+    def coefficients(self, lambda_: float) -> Array:
+        found = self._solve(slice(None), np.full((len(self.runs), 1), lambda_), None, None, keep=True)[2]
+        return found + self._levels[:, None]
+
     def variances(self, lambdas: Array, t: Array) -> Array:
         """φ(t)ᵀ(ΦᵀWΦ + λP)⁻¹φ(t) for the derivative, as [curve, point]."""
         order = np.argsort(t)

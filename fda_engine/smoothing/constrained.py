@@ -34,7 +34,7 @@ from fda_engine.smoothing.trials import Path, Trials, coarse_candidates, select_
 Constraint = Literal["positive", "increasing", "decreasing"]
 
 _MARGIN = 1e3  # narrower than for linear fits, since here each λ costs several
-_BINS_TO_A_FUNCTION = 20
+SEARCH_BINS, FIT_BINS = 20, 200  # to a cell, for long curves
 _SUNK = 4.0
 
 
@@ -57,7 +57,7 @@ def smooth_constrained(
     free_count = int(np.sum(axis.roughness == 0)) + (link != "exp")
     _check_unique(samples, basis, penalty, free_count)
 
-    coarse = _binned(samples, _BINS_TO_A_FUNCTION * basis.size)
+    coarse = _binned(samples, first_cells(basis), SEARCH_BINS)
     fitter = _Fitter(coarse, basis, axis, penalty, link)
     with stage(0, 0 if isinstance(penalty.lambda_, float | int) else 0.9):
         lambdas, search = select_lambdas(
@@ -65,7 +65,8 @@ def smooth_constrained(
         )
     starts = fitter.path.start_for(lambdas)
     if coarse is not samples:
-        starts, fitter = fitter.fit(lambdas, starts)[0], _Fitter(samples, basis, axis, penalty, link)
+        starts = fitter.fit(lambdas, starts)[0]
+        fitter = _Fitter(_binned(samples, first_cells(basis), FIT_BINS), basis, axis, penalty, link)
     coordinates, objective, sse, df, converged = fitter.fit(lambdas, starts)
 
     curves = Linked(axis.curves(basis, coordinates), link)
@@ -78,6 +79,8 @@ def smooth_constrained(
     if link != "exp":
         curves = replace(curves, intercepts=_intercepts(samples, curves))
     _warn_of_trouble(constraint, fitter.is_flat(sse), converged)
+    if coarse is not samples:
+        objective, sse = objective - sse + (whole := samples.sse(curves)), whole
     quality = Quality.of(samples.point_counts, df, sse)
     return ConstrainedSmooth(
         **vars(quality),
@@ -237,14 +240,14 @@ def _check_unique(samples: Samples, basis: Basis, penalty: Penalty, free_count: 
         smooth(samples, basis)  # which refuses a gap that is too wide
 
 
-def _binned(samples: Samples, count: int) -> Samples:
-    """Long curves as the means of runs of their points. They lead to the same λ, and to a close start."""
-    if samples.longest <= 2 * count:
+def _binned(samples: Samples, cells: Array, count: int) -> Samples:
+    """Long curves as their means in `count` bins to a cell. That moves a fit by about 1 / count of its error."""
+    if samples.longest <= 2 * count * len(cells):
         return samples
-    panels = (
-        panel.merged(np.arange(len(panel.t), dtype=float) * count // len(panel.t)) for panel in samples.panels
+    edges = count * np.arange(len(cells))
+    return replace(
+        samples, panels=tuple(each.merged(np.interp(each.t, cells, edges) // 1) for each in samples.panels)
     )
-    return replace(samples, panels=tuple(panels))
 
 
 def _intercepts(samples: Samples, rises: Linked) -> Array:

@@ -24,11 +24,11 @@ class Diagonal(NamedTuple):
     roughness: Array
 
 
-def diagonalize(design: Array, basis: Basis, form: StandardForm) -> Diagonal | None:
+def diagonalize(design: Array, magnitudes: Array, form: StandardForm) -> Diagonal | None:
     """None if the rows of `design` cannot fix what the penalty leaves free."""
     free = design @ form.free
     orthonormal, triangle, order = linalg.qr(free, mode="economic", pivoting=True, check_finite=False)
-    if (np.abs(np.diag(triangle)) > 1e-11 * np.abs(design / basis.magnitudes).max()).sum() < free.shape[1]:
+    if (np.abs(np.diag(triangle)) > 1e-11 * np.abs(design / magnitudes).max()).sum() < free.shape[1]:
         return None
     vectors = np.asarray(orthonormal, dtype=float)
     directions = linalg.solve_triangular(triangle, form.free.T[order], trans="T", check_finite=False)
@@ -67,7 +67,7 @@ class Spectrum:
     def of(cls, panel: Panel, basis: Basis, form: StandardForm) -> Self:
         long = len(panel.t) * basis.size > _MOST_ELEMENTS
         design, values = (design_root(panel, basis), None) if long else next(_stretches(panel, basis))
-        if (found := diagonalize(design, basis, form)) is None:
+        if (found := diagonalize(design, basis.magnitudes, form)) is None:
             distinct, penalized = len(np.unique(panel.t)), form.penalized.size > 0
             raise not_unique(panel.rows[0], distinct, form.free.shape[1], penalized=penalized)
         vectors, directions, roughness = found

@@ -28,7 +28,7 @@ from fda_methods.vocabulary.coefficients import (
     point_count,
 )
 from fda_methods.vocabulary.dimensions import each_dimension, nested
-from fda_methods.vocabulary.penalties import LambdaSearch, MeanPenalty, lambda_search
+from fda_methods.vocabulary.penalties import HeldOutPenalty, LambdaSearch, lambda_search
 from fda_methods.vocabulary.preparation import Source
 from fda_methods.vocabulary.roster import PerCurveResult
 from fda_methods.vocabulary.scalars import Labels, levels
@@ -48,8 +48,8 @@ class DescribeSpec(CurvesBlock, JobSpec):
     """Also give ∫xᵢxⱼ, or ∫xᵢyⱼ with `y`."""
     covariance: bool | None = None
     """Whether to give the surfaces. By default, if they have at most 1,500 numbers to a side."""
-    mean_penalty: MeanPenalty | None = None
-    """Smooth the mean, and each group's."""
+    mean_penalty: HeldOutPenalty | None = None
+    """Smooth the mean, and each group's: adds λ∫(Lμ)² to Σᵢ∫(xᵢ − μ)²."""
     bootstrap: BootstrapOptions | None = None
     """Pointwise and simultaneous bands for the mean."""
     level: Level | None = None

@@ -54,11 +54,11 @@ class EffectPenalty(_Penalty):
         return self._build(default if self.lambda_ is None else self.lambda_)
 
 
-class MeanPenalty(_Penalty):
-    """Adds λ∫(Lμ)² to Σᵢ∫(xᵢ − μ)²."""
+class HeldOutPenalty(_Penalty):
+    """A penalty on something that many curves share."""
 
     lambda_: Lambda | Literal["cv"] | TargetDf = "cv"
-    """The search "cv" leaves one curve out at a time."""
+    """The search "cv" leaves whole observations out."""
 
     def build(self) -> engine.Penalty:
         return self._build(self.lambda_)

@@ -38,20 +38,23 @@ class Source:
         return self.prepared()[0]
 
     @classmethod
-    def of(cls, opened: OpenBlock) -> "Source":
-        """Nothing is smoothed unless the block asks for it, or its samples cannot stand as curves."""
+    def of(cls, opened: OpenBlock, further: int = 0) -> "Source":
+        """Nothing is smoothed unless the block asks for it, or its samples cannot stand as curves.
+
+        The method will take `further` derivatives of them, which counts as asking.
+        """
         block, roster = opened.block, opened.roster
         with within(*opened.field, ids=roster.ids):
             content = opened.content()
             derivative, linked = block.derivative, None
             if not isinstance(content, Functions) or block.basis or block.penalty or block.at is not None:
-                basis, cost, curves = _from_samples(block, Sampling.of(block, content))
+                basis, cost, curves = _from_samples(block, Sampling.of(block, content), further)
             elif isinstance(functions := windowed(block, content), Curves):
-                basis, cost, curves = _from_functions(block, functions)
+                basis, cost, curves = _from_functions(block, functions, further)
             else:
-                basis, cost, curves = _from_link(block, functions)
+                basis, cost, curves = _from_link(block, functions, further)
                 derivative, linked = (derivative, None) if block.transform else (0, functions)
-            basis.check_derivative(derivative, "derivative")
+            basis.check_derivative(derivative + further, "basis" if further else "derivative")
 
         @cache
         def compute() -> tuple[Curves, Preparation]:
@@ -59,16 +62,18 @@ class Source:
                 found = curves()
                 fit = found if isinstance(found, Smooth) else None
                 plain = found.curves if isinstance(found, Smooth) else found
-                return plain.derivative(derivative), _settled(block, fit)
+                return plain.derivative(derivative), _settled(block, fit, further)
 
         return cls(roster, basis, cost, compute, linked)
 
 
-def _settled(block: CurvesBlock, fit: Smooth | None) -> Preparation:
+def _settled(block: CurvesBlock, fit: Smooth | None, further: int) -> Preparation:
     steps = {name: getattr(block, name) for name in Preparation.model_fields}
     if fit is not None and block.basis != "interpolate":
         steps["basis"] = spell_out(fit.curves.basis)
-        penalty = block.penalty or (None if block.basis else PenaltySpec(operator=block.derivative + 2))
+        penalty = block.penalty or (
+            None if block.basis else PenaltySpec(operator=min(block.derivative + further + 2, 10))
+        )
         fixed = (
             penalty
             and not penalty.per_curve
@@ -78,8 +83,10 @@ def _settled(block: CurvesBlock, fit: Smooth | None) -> Preparation:
     return Preparation.model_construct(**steps)
 
 
-def _from_functions(block: CurvesBlock, curves: Curves) -> tuple[Basis, Cost, Callable[[], Curves | Smooth]]:
-    basis, transform, derivative = curves.basis, block.transform, block.derivative
+def _from_functions(
+    block: CurvesBlock, curves: Curves, further: int
+) -> tuple[Basis, Cost, Callable[[], Curves | Smooth]]:
+    basis, transform, derivative = curves.basis, block.transform, block.derivative + further
     if transform is None:
         return basis, Cost.of_passes(curves.coefficients.size, 2, 2), lambda: curves
     cost = Cost.of_passes(len(curves) * basis.resolution, passes=40, copies=12)
@@ -92,25 +99,31 @@ def _from_functions(block: CurvesBlock, curves: Curves) -> tuple[Basis, Cost, Ca
     )
 
 
-def _from_link(block: CurvesBlock, linked: Linked) -> tuple[Basis, Cost, Callable[[], Curves | Smooth]]:
+def _from_link(
+    block: CurvesBlock, linked: Linked, further: int
+) -> tuple[Basis, Cost, Callable[[], Curves | Smooth]]:
     """Without a transform, the derivative is taken through the link, and only then held in a basis."""
     transform, derivative = block.transform, block.derivative
-    linked.check_derivative(derivative)
-    basis = linked.outline(derivative)
+    linked.check_derivative(derivative + further)
+    basis = linked.outline(derivative + further)
     cost = Cost.of_passes(len(linked) * basis.size, passes=400, copies=20)
     if transform is None:
-        return basis, cost, lambda: linked.plain(derivative)
-    return basis, cost, lambda: linked.hold(lambda t: transformed(transform, linked(t)), 0, derivative)
+        return basis, cost, lambda: linked.plain(derivative, further)
+    return (
+        basis,
+        cost,
+        lambda: linked.hold(lambda t: transformed(transform, linked(t)), 0, derivative + further),
+    )
 
 
 def _from_samples(
-    block: CurvesBlock, sampling: Sampling
+    block: CurvesBlock, sampling: Sampling, further: int
 ) -> tuple[Basis, Cost, Callable[[], Curves | Smooth]]:
     outline, basis = sampling.outline, block.basis
     if isinstance(basis, GridBasis):
         as_given = basis.domain is None and (basis.t is None or np.array_equal(basis.t, outline.points))
     else:
-        as_given = basis is None and not block.derivative
+        as_given = basis is None and not block.derivative + further
     as_given &= block.penalty is None
 
     def curves() -> Curves | Smooth:
@@ -122,9 +135,9 @@ def _from_samples(
                 "The curves have gaps, repeated t or their own points, so they were smoothed with "
                 "cubic B-splines and lambda by GCV. Give a basis or a penalty to choose otherwise."
             )
-        return Smoother.of(block, sampling).fit(samples)
+        return Smoother.of(block, sampling, further=further).fit(samples)
 
     if as_given and (raw := outline.as_grid()) is not None:
         return raw.basis, Cost.of_passes(outline.value_count, 2, 2), curves
-    smoother = Smoother.of(block, sampling)
+    smoother = Smoother.of(block, sampling, further=further)
     return smoother.basis, smoother.cost, curves

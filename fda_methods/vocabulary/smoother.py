@@ -30,13 +30,16 @@ class Smoother:
     fit: Callable[[Samples], Smooth]
 
     @classmethod
-    def of(cls, block: CurvesBlock, sampling: Sampling, most_breaks: int = MOST_BREAKS) -> Self:
-        outline, named, derivative = sampling.outline, block.basis, block.derivative
+    def of(
+        cls, block: CurvesBlock, sampling: Sampling, most_breaks: int = MOST_BREAKS, further: int = 0
+    ) -> Self:
+        outline, named, derivative = sampling.outline, block.basis, block.derivative + further
         check_spread(outline, named)
         basis: Basis
         if named is None:
-            penalty = block.penalty.build() if block.penalty else Penalty(derivative + 2)
+            penalty = block.penalty.build() if block.penalty else Penalty(min(derivative + 2, 10))
             basis = starting_basis(outline, penalty, derivative)
+            most_breaks *= not further  # a finer basis would only let noise into the derivatives
             fit = partial(
                 smooth_automatically, penalty=penalty, derivative=derivative, most_breaks=most_breaks
             )
@@ -46,9 +49,13 @@ class Smoother:
                 raise InputError(
                     "A curve through the samples has no penalty. Remove it, or name a basis.", "penalty"
                 )
-            (basis := interpolation_basis(outline)).check_derivative(derivative, "derivative")
-            cost = Cost.of_passes(len(outline) * basis.size, 100, 10) + Cost(
-                seconds=3e-4 * len(outline.panels)
+            (basis := interpolation_basis(outline)).check_derivative(
+                derivative, "basis" if further else "derivative"
+            )
+            cost = (
+                Cost.of_passes(len(outline) * basis.size, 100, 10)
+                + Cost.of_passes(basis.size, 300, 60)
+                + Cost(seconds=3e-4 * len(outline.panels))
             )
             return cls(basis, NO_PENALTY, cost, interpolate_samples)
 
@@ -60,7 +67,7 @@ class Smoother:
 
         basis = sized(sizes[-1] if sizes else None)
         penalty.check(basis)
-        basis.check_derivative(derivative, "derivative")
+        basis.check_derivative(derivative, "basis" if further else "derivative")
         cost = smoothing_cost(outline, basis, penalty)
         if sizes is None:
             return cls(basis, penalty, cost, partial(smooth, basis=basis, penalty=penalty))

@@ -35,7 +35,11 @@ class Sources:
 
     @classmethod
     def of(
-        cls, opened: OpenBlock, names: Sequence[str] | None = None, steps: Preparations | None = None
+        cls,
+        opened: OpenBlock,
+        names: Sequence[str] | None = None,
+        steps: Preparations | None = None,
+        further: int = 0,
     ) -> Self:
         """With `names`, it must have just those dimensions. `steps` fill in what the block leaves out."""
         if names is not None and sorted(names) != sorted(opened.dimensions):
@@ -45,7 +49,7 @@ class Sources:
 
         def source(name: str | None) -> Source:
             own = steps.dimensions.get(name or "") if isinstance(steps, DimensionPreparations) else steps
-            return Source.of(replace(opened.dimension(name), block=opened.block.with_steps(own)))
+            return Source.of(replace(opened.dimension(name), block=opened.block.with_steps(own)), further)
 
         names = list(names or opened.dimensions)
         return cls(names, [source(name) for name in names] or [source(None)], opened.field)
@@ -64,6 +68,10 @@ class Sources:
     @property
     def size(self) -> int:
         return sum(source.basis.size for source in self)
+
+    @property
+    def resolution(self) -> int:
+        return sum(source.basis.resolution for source in self)
 
     @property
     def domain(self) -> Interval:
@@ -87,8 +95,12 @@ class Sources:
         )
 
     def function_set(self, dimensions: Sequence[Curves], ids: Roster | list[str]) -> FunctionSet:
-        sets = [coefficient_set(curves, ids) for curves in dimensions]
-        return DimensionSets(dimensions=dict(zip(self.names, sets, strict=True))) if self.names else sets[0]
+        return function_set(self.names, dimensions, ids)
+
+
+def function_set(names: list[str], dimensions: Sequence[Curves], ids: Roster | list[str]) -> FunctionSet:
+    sets = [coefficient_set(curves, ids) for curves in dimensions]
+    return DimensionSets(dimensions=dict(zip(names, sets, strict=True))) if names else sets[0]
 
 
 def read_dimensions(functions: FunctionSet) -> tuple[list[str], list[Curves]]:

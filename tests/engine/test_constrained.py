@@ -137,9 +137,13 @@ def test_too_few_points_are_refused():
         smooth_constrained(Samples.on_shared_points(T[::2], T[::2]), BASIS, NO_PENALTY, "increasing")
 
 
-def test_a_long_curve_is_searched_in_bins_and_fitted_in_full(rng):
+def test_binning_a_long_curve_leaves_its_fit_as_it_was(rng, monkeypatch):
     t = np.sort(rng.random(20_000))
     samples = Samples.on_shared_points(t, np.tanh(9 * t - 4) + 0.3 * rng.normal(size=len(t)))
     fit = smooth_constrained(samples, BASIS, CV, "increasing")
     assert_allclose(fit.curves(T)[0], np.tanh(9 * T - 4), atol=0.04)
     assert_allclose(fit.sse, samples.sse(fit.curves), rtol=1e-8)
+    monkeypatch.setattr(constrained, "SEARCH_BINS", 10_000)
+    whole = smooth_constrained(samples, BASIS, Penalty(2, fit.lambdas[0]), "increasing")
+    assert_allclose(fit.curves(T), whole.curves(T), atol=1e-4)
+    assert_allclose(fit.objective, whole.objective, rtol=1e-7)

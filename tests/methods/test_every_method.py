@@ -33,6 +33,7 @@ def specs(rows=slice(None), points=slice(None), origin=0.0, unit=1.0, scale=1.0)
         return {"t": origin + unit * T[points], "values": values, "ids": IDS[rows].tolist()}
 
     smoothed = {"data": data(X), "penalty": {}, "grid": 9}
+    both = {"dimensions": {"x": data(X), "y": data(Y, slice(None))}}
     landmarks = {"values": origin + unit * PEAKS, "ids": IDS.tolist()}
     peaks = {"values": scale * PEAKS[rows], "ids": IDS[rows].tolist()}
     late = {"values": (PEAKS > 0.5).tolist(), "ids": IDS.tolist()}
@@ -84,6 +85,55 @@ def specs(rows=slice(None), points=slice(None), origin=0.0, unit=1.0, scale=1.0)
         ),
         "describe": ({"method": "describe", **smoothed}, "norms.sup"),
         "fpca": ({"method": "fpca", **smoothed, "components": 3}, "scores"),
+        "smoothed fpca": (
+            {
+                "method": "fpca",
+                "data": data(X),
+                "components": 2,
+                "component_penalty": {},
+                "rotation": "varimax",
+                "grid": 9,
+            },
+            "scores",
+        ),
+        "hybrid fpca": (
+            {"method": "fpca", "data": both, "components": 2, "scalars": {"peak": peaks}, "grid": 9},
+            "scores",
+        ),
+        "sparse fpca": (
+            {
+                "method": "fpca",
+                "data": data(np.where(GAPS, np.nan, X)),
+                "components": 2,
+                "estimator": "pace",
+                "grid": 9,
+            },
+            "scores",
+        ),
+        "cca": (
+            {
+                "method": "cca",
+                "x": {"data": data(X)},
+                "y": {"data": data(Y, slice(None))},
+                "components": 1,
+                "grid": 9,
+            },
+            "x_scores",
+        ),
+        "pda": ({"method": "pda", "data": data(Y), "order": 1, "grid": 9}, "fitted.values"),
+        "shape": (
+            {"method": "shape", "data": both, "parameterization": "arc_length", "grid": 9},
+            "curves.dimensions.x.values",
+        ),
+        "item_response": (
+            {
+                "method": "item_response",
+                "responses": {"values": 1.0 * (Y > 0)[rows, ::4], "ids": IDS[rows].tolist()},
+                "penalty": {"lambda": 1},
+                "grid": 9,
+            },
+            "abilities",
+        ),
         "register": ({"method": "register", **smoothed, "warping": "shift"}, "curves.values"),
         "register by landmarks": (
             {"method": "register", **smoothed, "warping": "landmark", "landmarks": landmarks},
@@ -158,8 +208,9 @@ def test_every_method_has_a_case_here():
 def test_orders_and_units_do_not_matter(name, changes):
     (expected, size), (found, changed_size) = per_curve(name), per_curve(name, **changes)
     assert_allclose(found, expected, atol=3e-5)
-    unit = changes.get("unit", 1) ** 0.5 if name in ("fpca", "fpls") else 1
-    assert_allclose(changed_size, size * changes.get("scale", 1) * unit, rtol=3e-5)
+    unit = changes.get("unit", 1) ** 0.5 if name.endswith(("fpca", "fpls", "cca")) else 1
+    scale = 1 if name == "item_response" else changes.get("scale", 1)
+    assert_allclose(changed_size, size * scale * unit, rtol=3e-5)
 
 
 @pytest.mark.parametrize("method", CATALOGUE.values(), ids=CATALOGUE)

@@ -92,6 +92,12 @@ class Specs:
         )
         return {"data": self.data(), **self.some(basis=self.basis, penalty=penalty), **extra}
 
+    def vector(self):
+        return self.block() | {"data": {"dimensions": {"first": self.data(), "second": self.data()}}}
+
+    def table(self):
+        return {name: self.pick(1e-9, 1, 1e9) * self.numbers() for name in self.pick("a", "ab")}
+
     def numbers(self):
         return self.rng.normal(size=self.count).round(self.pick(0, 3))
 
@@ -176,6 +182,41 @@ class Specs:
             return {"operation": operation, "x": self.block()} | (
                 {} if operation == "integrate" else {"y": y}
             )
+        if method == "cca":
+            side = lambda: self.pick(self.block(), self.vector(), {"scalars": self.table()})  # noqa: E731
+            penalty = self.pick(None, self.penalty("cv"), {"x": self.penalty("cv")})
+            return {
+                "x": side(),
+                "y": side(),
+                "weight_penalty": penalty,
+                **self.some(permutation_test=lambda: {"count": 9}),
+            }
+        if method == "shape":
+            t = self.curve(self.pick(2, 3, 5, 20), 0)[0]
+            outlines = {
+                name: {"t": t, "values": self.curve(len(t), self.pick(0, 0, 1, 3, 5))[1]}
+                for name in self.pick("xy", "xyz")
+            }
+            flags = dict.fromkeys(
+                ("closed", "scale", "reflect", "free_start"), lambda: self.pick(True, False)
+            )
+            how = self.pick({}, {}, self.some(basis=self.basis, penalty=self.penalty))
+            return {
+                "data": {"dimensions": outlines},
+                "parameterization": self.pick("landmarks", "arc_length"),
+                **how,
+                **self.some(**flags),
+            }
+        if method == "item_response":
+            people, items = self.pick(3, 6, 40), self.pick(3, 8)
+            answers = 1.0 * (
+                self.rng.normal(size=(people, 1)) > self.pick(0, 1, 9) * self.rng.normal(size=(people, items))
+            )
+            answers[self.rng.random(answers.shape) < self.pick(0, 0.3)] = np.nan
+            return {
+                "responses": answers,
+                **self.some(penalty=lambda: self.penalty("cv"), groups=lambda: np.arange(people) % 2),
+            }
         if method == "density":
             size = self.pick(2, 5, 40, 300)
             draw = self.pick(
@@ -227,7 +268,24 @@ class Specs:
                 "contrasts": self.pick(False, True),
                 "permutation_test": {"count": 9},
             },
-            "fpca": {"components": self.pick(1, 2, 0.5, 1.0)},
+            "fpca": {"components": self.pick(1, 2, 0.5, 1.0)}
+            | self.some(component_penalty=lambda: self.penalty("cv"))
+            | self.pick(
+                {"estimator": "pace"},
+                self.some(
+                    rotation=lambda: "varimax",
+                    scalars=self.table,
+                    bootstrap=lambda: {"count": 3, "points": 3},
+                    data=lambda: self.vector()["data"],
+                ),
+            ),
+            "pda": {"order": self.pick(1, 2, 3)}
+            | self.pick({}, {}, {**self.vector(), "coupled": self.pick(True, False)})
+            | self.some(
+                weight_basis=self.basis,
+                weight_penalty=lambda: self.penalty("cv"),
+                forcing=lambda: {"u": self.block()},
+            ),
             "register": self.some(apply_to=lambda: {"other": self.block()})
             | self.pick(
                 {"warping": "shift"},

@@ -5,8 +5,9 @@ from pydantic import TypeAdapter, ValidationError
 from fda_engine.errors import InputError, within
 from fda_methods.inputs import current_inputs
 from fda_methods.method import Method, Work
-from fda_methods.methods.predict import components, linear, registration
+from fda_methods.methods.predict import canonical, components, linear, registration
 from fda_methods.methods.predict.spec import (
+    CcaModel,
     FpcaModel,
     FplsModel,
     ModelReference,
@@ -28,10 +29,12 @@ def prepare(spec: PredictSpec) -> Work[PredictResult]:
                 model = _STATED.validate_python(current_inputs().result(model.job), context=STORED)
             except ValidationError:
                 raise InputError(
-                    "That job made no model. Name a regression, fpls, fpca or register job.", "job"
+                    "That job made no model. Name a regression, fpls, fpca, cca or register job.", "job"
                 ) from None
     if isinstance(model, FpcaModel):
         return components.prepare(spec, model)
+    if isinstance(model, CcaModel):
+        return canonical.prepare(spec, model)
     if isinstance(model, RegisterModel):
         return registration.prepare(spec, model)
     spec.takes_only("regression", "covariates", "steps")

@@ -10,15 +10,16 @@ from fda_methods.inputs import JobReference
 from fda_methods.method import JobSpec
 from fda_methods.methods.register.spec import Alignment, Template, WarpFields
 from fda_methods.methods.regression.result import ModelUncertainty, TermModel
-from fda_methods.schema import WHOLE, Matrix, Model, Vector
+from fda_methods.schema import WHOLE, Ids, Matrix, Model, Positive, Vector
 from fda_methods.vocabulary.bands import Band, Level
 from fda_methods.vocabulary.bases import BasisSpec
 from fda_methods.vocabulary.block import CurvesBlock, OpenBlock, Preparation
-from fda_methods.vocabulary.coefficients import CoefficientSet, FunctionSet
+from fda_methods.vocabulary.coefficients import CoefficientSet, FunctionSet, SurfaceSet
 from fda_methods.vocabulary.data import Data
 from fda_methods.vocabulary.roster import PerCurveResult
 from fda_methods.vocabulary.scalars import Labels, Rows, Scalars
 from fda_methods.vocabulary.sources import Preparations
+from fda_methods.vocabulary.tables import Table
 
 
 class ModelReference(JobReference):
@@ -63,9 +64,29 @@ class FplsModel(Model):
 class FpcaModel(Model):
     """A result of `fpca`. Other fields are ignored."""
 
-    mean: CoefficientSet
-    components: CoefficientSet
-    preparation: Preparation | None = None
+    mean: FunctionSet
+    components: FunctionSet
+    dimension_weights: dict[str, Positive] = {}  # noqa: RUF012
+    scalar_weight: Positive = 1
+    scalar_names: Ids | None = None
+    scalar_means: Vector | None = None
+    scalar_loadings: Matrix | None = None
+    noise_variance: Positive | None = None
+    """With this, scores are conditional expectations, under `covariance` or else `variances`."""
+    covariance: SurfaceSet | None = None
+    variances: Vector | None = None
+    preparation: Preparations | None = None
+
+
+class CcaModel(Model):
+    """A result of `cca`. Other fields are ignored."""
+
+    x_weights: FunctionSet | Matrix
+    x_mean: FunctionSet | Matrix
+    y_loadings: FunctionSet | Matrix
+    y_mean: FunctionSet | Matrix
+    x_names: Ids | None = None
+    preparation: Preparations | None = None
 
 
 class RegisterModel(Model):
@@ -77,7 +98,7 @@ class RegisterModel(Model):
     preparation: Preparations | None = None
 
 
-StatedModel = RegressionModel | FplsModel | FpcaModel | RegisterModel
+StatedModel = RegressionModel | FplsModel | FpcaModel | CcaModel | RegisterModel
 
 
 class PredictSpec(JobSpec):
@@ -90,17 +111,20 @@ class PredictSpec(JobSpec):
     """The new curves, if the model takes one set of them."""
     covariates: Annotated[dict[str, CurvesBlock | Data | Scalars | Labels], Field(max_length=100)] = {}  # noqa: RUF012
     """By term. Steps that a block names replace the model's."""
+    scalars: Table | None = None
+    """The new numbers, if a model from `fpca` or `cca` takes a table."""
     landmarks: Rows | None = None
     """For a registration by given landmarks: those of the new curves."""
     level: Level | None = None
     """Of the bands, which are given where the model allows them; by default 0.95."""
     steps: Annotated[int, Field(ge=1, le=10_000), WHOLE] = 1
-    """For an autoregressive model: feed predictions back in, to forecast this far."""
+    """For an autoregression, or a `cca` whose y continues its x: feed predictions back in, this far ahead."""
 
     def takes_only(self, model: str, *names: str) -> None:
         given = {
             "covariates": self.covariates,
             "landmarks": self.landmarks is not None,
+            "scalars": self.scalars is not None,
             "steps": self.steps > 1,
         }
         for name, is_given in given.items():
@@ -109,14 +133,16 @@ class PredictSpec(JobSpec):
 
 
 class PredictResult(WarpFields, PerCurveResult):
-    predictions: CoefficientSet | Vector | None = None
-    """From `regression` and `fpls`, on the response's scale."""
+    predictions: FunctionSet | Vector | Matrix | None = None
+    """From `regression`, `fpls` and `cca`, on the response's scale."""
     band: Band | None = None
-    """For the mean response."""
+    """For the mean response; from "pace", for each curve."""
     prediction_band: Band | None = None
     """For a new observation of weight 1."""
     scores: Matrix | None = None
-    """From `fpca`."""
+    """From `fpca`; from `cca`, those of x."""
+    scalars: Matrix | None = None
+    """From a hybrid `fpca`: the numbers rebuilt from the scores."""
     curves: FunctionSet | None = None
     """From `fpca`, the curves rebuilt from their scores; from `register`, the registered curves."""
 

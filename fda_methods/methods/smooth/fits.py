@@ -11,7 +11,7 @@ from fda_engine.links import first_cells
 from fda_engine.samples import Samples
 from fda_engine.smoothing import ConstrainedSmooth, Smooth, smooth_constrained
 from fda_engine.smoothing.automatic import starting_basis, with_room
-from fda_engine.smoothing.constrained import Constraint
+from fda_engine.smoothing.constrained import FIT_BINS, SEARCH_BINS, Constraint
 from fda_engine.smoothing.wavelets import Threshold, smooth_in_wavelets
 from fda_methods.cost import FLOPS, Cost
 from fda_methods.methods.smooth.spec import SmoothSpec
@@ -91,12 +91,7 @@ def _cost(samples: Samples, basis: Basis, penalty: Penalty) -> Cost:
         return len(samples) * (nodes * size * (3e-9 + 2 * size / FLOPS) + size**3 / FLOPS + 1e-5) + 2e-4
 
     searching = 0 if isinstance(penalty.lambda_, float) else 100
-    seconds = searching * step(min(samples.longest, 40 * size)) + (
-        15 if samples.longest < 40 * size else 3
-    ) * step(samples.longest)
-    memory = (
-        (7 * samples.longest + 30 * cells + 20 * size + 50 * len(samples)) * size
-        + 5 * len(samples) * size
-        + 4e6
-    )
-    return Cost(seconds, memory) + Cost.of_passes(samples.value_count, 20, 8)
+    longest = min(samples.longest, 2 * FIT_BINS * cells)
+    seconds = searching * step(min(longest, 2 * SEARCH_BINS * cells)) + 10 * step(longest)
+    memory = (7 * longest + 30 * cells + 20 * size + 55 * len(samples)) * size + 4e6
+    return Cost(seconds, memory) + Cost.of_passes(samples.value_count, 100, 16)
