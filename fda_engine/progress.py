@@ -1,7 +1,7 @@
 """How a long computation says how far it is, to whoever listens."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from typing import TypeVar
 
@@ -27,6 +27,11 @@ def stage(start: float, end: float) -> Iterator[None]:
     with listening(lambda share: outer(start + share * (end - start))):
         yield
     outer(end)
+
+
+def quietly() -> AbstractContextManager[None]:
+    """For a step too small to report."""
+    return listening(lambda _: None)
 
 
 def tracked(items: Sequence[T]) -> Iterator[T]:

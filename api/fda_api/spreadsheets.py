@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from fda_methods.documents import Document, to_json
+from fda_methods.documents import Document, row_ids, to_json
 from fda_methods.problems import ProblemError
 from fda_methods.vocabulary.coefficients import sample_on_grid
 
@@ -14,8 +14,9 @@ _Row = Sequence[object]
 """Cells, and arrays that stand for a run of cells."""
 
 
-def to_csv(part: Any, path: Sequence[str], ids: Sequence[str]) -> bytes:
-    """`ids` are those of the whole result, which its per-curve lists follow."""
+def to_csv(part: Any, path: Sequence[str], result: Document) -> bytes:
+    """`part` lies at `path` in `result`."""
+    ids = row_ids(result, path[0] if path else "")[0]
     name = next((step for step in reversed(path) if not step.isdecimal()), "value")
     text = "".join(
         ",".join(map(_cell, row)) + "\r\n" for row in _rows(part, name, ids if _per_curve(path) else [])
@@ -53,7 +54,7 @@ def _rows(part: Any, name: str, ids: Sequence[str]) -> Iterable[_Row]:
         own := {
             key: value
             for key, value in lists.items()
-            if len(value) == len(ids) and _per_curve(key.split("."))
+            if len(value) == len(ids) and _per_curve(key.split(".")) and row_ids(part, key)[0] is part["ids"]
         }
     ):
         return _table(own, ids)

@@ -98,7 +98,7 @@ class View:
             kept = f" The job {self.job.id} has succeeded and is kept." if self.job else ""
             raise ProblemError(422, "invalid-parameter", f"fields: {error}{kept}") from None
         if self.format == "csv":
-            return to_csv(part, steps_of(self.path) if self.path else [], document["ids"])
+            return to_csv(part, steps_of(self.path) if self.path else [], document)
         return (pack if self.format == "packed" else to_json)(self.job.document(part) if self.job else part)
 
 

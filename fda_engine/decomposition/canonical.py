@@ -26,7 +26,8 @@ class Side:
     roughness: Array
 
     @classmethod
-    def of(cls, elements: Elements, penalty: Penalty) -> Self:
+    def of(cls, elements: Elements, penalty: Penalty, axes: tuple[Array, Array] | None = None) -> Self:
+        """`axes` are those of the penalty, if they are known already."""
         space = Space.of(elements)
         design, count = space.centered, len(space.data)
         sizes = np.linalg.norm(design, axis=0)
@@ -40,7 +41,7 @@ class Side:
             kept = np.flatnonzero(singular**2 > rounding)[: count - 1]
             return cls(space, left[:, kept], right[kept] * units / singular[kept, None], np.zeros(len(kept)))
 
-        rows, roughness = space.roughness_axes(penalty.operator)
+        rows, roughness = axes or space.roughness_axes(penalty.operator)
         free, penalized = rows[roughness == 0].T, rows[roughness > 0].T / np.sqrt(roughness[roughness > 0])
         # Nothing can fix a direction that has neither variance nor roughness, as the level of densities has not.
         _, singular, right = np.linalg.svd(design @ free, full_matrices=False)

@@ -62,20 +62,13 @@ def fpca(
     """
     space = data if isinstance(data, Space) else Space.of(Elements.of([data]))
     count = len(space.data)
-    check_components(count, len(space.scales), components)
-    squares, axes, total = principal_axes(space.data, space.center, space.scales, components)
-    rank = min(int((squares > 1e-28 * total + space.rounding).sum()), count - 1)
-    if rank == 0:
-        raise InputError("The curves are all the same, so they have no components. Check the data.", "data")
-    if isinstance(components, int) and components > rank:
-        raise too_many(components, rank)
-
-    axes, lambda_, search, rotation = axes[:rank], penalty.lambda_, None, None
+    squares, axes, total = leading_axes(space.data, space.center, space.scales, components, space.rounding)
+    lambda_, search, rotation = penalty.lambda_, None, None
     if lambda_ != 0:
         smoother = Smoother(space, penalty.operator)
         if not isinstance(lambda_, float | int):
             with within("component_penalty"):
-                lambda_, search = smoother.choose(min(rank, _MOST_SEARCHED))
+                lambda_, search = smoother.choose(min(len(axes), _MOST_SEARCHED))
         axes = _leading(space, smoother.directions(lambda_), components, total)
     if rotate:
         rotation = varimax(*space.at_nodes(axes * (signs := space.orientation(axes))[:, None]))
@@ -88,13 +81,33 @@ def fpca(
         space,
         axes,
         scores,
-        (squares[:rank] if plain else row_squares(scores.T)) / (count - 1),
+        (squares if plain else row_squares(scores.T)) / (count - 1),
         total / (count - 1),
-        (squares[:rank] if plain else _gains(space, axes)) / total,
+        (squares if plain else _gains(space, axes)) / total,
         float(lambda_) if isinstance(lambda_, float | int) else 0.0,
         search,
         rotation,
     )
+
+
+def leading_axes(
+    data: Array,
+    center: Array,
+    scales: Array,
+    components: int | float,
+    rounding: float,
+    *,
+    exactly: bool = True,
+) -> tuple[Array, Array, float]:
+    """Those of `principal_axes` that are more than `rounding`. If `exactly`, it is an error that they are too few."""
+    check_components(len(data), len(scales), components)
+    squares, axes, total = principal_axes(data, center, scales, components)
+    rank = min(int((squares > 1e-28 * total + rounding).sum()), len(data) - 1)
+    if rank == 0:
+        raise InputError("The curves are all the same, so they have no components. Check the data.", "data")
+    if exactly and isinstance(components, int) and components > rank:
+        raise too_many(components, rank)
+    return squares[:rank], axes[:rank], total
 
 
 def _unit(axes: Array) -> Array:

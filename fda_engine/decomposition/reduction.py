@@ -22,14 +22,18 @@ def reduced_directions(
     if components != "cv":
         return fpca(curves, components).components.coefficients
 
-    found, y = fpca(curves, 1 - 1e-9), Coordinates.of(response).centered()
-    scores = found.scores[:, : max(1, min(MOST_SEARCHED, len(y) - 2))]
-    directions = (scores / np.linalg.norm(scores, axis=0)).T
+    found = fpca(curves, 1 - 1e-9)
+    return found.components.coefficients[: best_count(found.scores, Coordinates.of(response).centered())]
+
+
+def best_count(scores: Array, y: Array) -> int:
+    """How many of the orthogonal `scores`, up to 20, best predict a left-out row of the centred `y`."""
+    scores = scores[:, : max(1, min(MOST_SEARCHED, len(y) - 2))]
     slack, errors = np.full(len(y), 1 - 1 / len(y)), []
-    for direction in directions:
+    for direction in (scores / np.linalg.norm(scores, axis=0)).T:
         y, slack = y - np.outer(direction, direction @ y), slack - direction**2
         errors.append(np.sum((y / np.maximum(slack, 1e-9)[:, None]) ** 2))
-    return found.components.coefficients[: int(np.argmin(errors)) + 1]
+    return int(np.argmin(errors)) + 1
 
 
 def blind_directions(curves: Curves, components: int | Literal["cv"]) -> Array:

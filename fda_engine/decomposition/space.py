@@ -8,7 +8,8 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.linalg import block_diag
 
-from fda_engine.arrays import Array
+from fda_engine.algebra import concatenate
+from fda_engine.arrays import Array, Indices
 from fda_engine.basis.penalty import Operator, Penalty
 from fda_engine.basis.quadrature import rule_for
 from fda_engine.curves import Curves
@@ -33,6 +34,18 @@ class Elements(NamedTuple):
             [Curves(each.basis, weights @ each.coefficients) for each in self.dimensions],
             weights @ self.scalars,
         )
+
+    def take(self, rows: Indices | slice) -> "Elements":
+        return Elements([each[rows] for each in self.dimensions], self.scalars[rows])
+
+    def joined(self, others: "Elements") -> "Elements":
+        """These and then the others, in bases that hold both."""
+        pairs = zip(self.dimensions, others.dimensions, strict=True)
+        return Elements([concatenate(*pair) for pair in pairs], np.vstack([self.scalars, others.scalars]))
+
+    @property
+    def size(self) -> int:
+        return len(self.scalars)
 
     def inner_products(
         self, others: "Elements", weights: Array | None = None, scalar_weight: float = 1

@@ -51,6 +51,11 @@ class SparseModel:
         coefficients, basis = self.components.coefficients, self.components.basis
         return Surface(basis, basis, coefficients.T * self.variances @ coefficients)
 
+    @property
+    def trusted_noise(self) -> float:
+        """For weights: a model that is only roughly right must not be trusted to the last digit of clean data."""
+        return max(self.noise_variance, 0.01 * float(self.variances.sum()) / self.mean.basis.length)
+
     def spectra(self, runs: Runs) -> Iterator[tuple[slice, Array, Array, Array, Array]]:
         """For blocks of curves: the eigenvalues and vectors of ΛΦᵀΦΛ, the residuals on those, and their squares."""
         scaled = Curves(
@@ -69,8 +74,7 @@ class SparseModel:
         """Multiplication by W, which is σ over the root of each curve's covariance matrix; and the traces of W⁴."""
         design = (np.sqrt(self.variances)[:, None] * self.components(runs.t)).T
         values, vectors = np.linalg.eigh(runs.products(design, design))
-        # A model that is only roughly right must not be trusted to the last digit of clean data.
-        noise = np.sqrt(max(self.noise_variance, 0.01 * self.variances.sum() / self.mean.basis.length))
+        noise = np.sqrt(self.trusted_noise)
         totals = np.sqrt(values.clip(0) + noise**2)
         removing = vectors / (totals * (totals + noise))[:, None] @ vectors.mT
 
@@ -101,7 +105,7 @@ def is_sparse(samples: Samples) -> bool:
 
 
 def pace(
-    samples: Samples, basis: Basis, mean_penalty: Penalty, surface_penalty: Penalty
+    samples: Samples, basis: Basis, mean_penalty: Penalty, surface_penalty: Penalty, least: int = 1
 ) -> tuple[SparseModel, float, float]:
     """The model, and the λ of its mean and of its covariance.
 
@@ -162,12 +166,15 @@ def pace(
         )
         model = replace(model, noise_variance=_noise_variance(model, runs))
     assert model is not None
-    model = _unshrunk(model, [own for _, own in parts])
+    model = _unshrunk(model, [own for _, own in parts], least)
     return replace(model, noise_variance=_noise_variance(model, runs)), mean_lambda, surface_lambda
 
 
-def _unshrunk(model: SparseModel, parts: list[Runs]) -> SparseModel:
-    """The penalty shapes the components well, but shrinks their variances. So those are fitted again without it."""
+def _unshrunk(model: SparseModel, parts: list[Runs], least: int) -> SparseModel:
+    """The penalty shapes the components well, but shrinks their variances. So those are fitted again without it.
+
+    Past the first `least`, only those four standard errors above 0 are: the rest would take up the noise.
+    """
     count = len(model.variances)
     gram, right = np.zeros((count + 1, count + 1)), np.zeros(count + 1)
     for runs in parts:
@@ -177,10 +184,14 @@ def _unshrunk(model: SparseModel, parts: list[Runs]) -> SparseModel:
         diagonal = np.append(np.flatnonzero(np.equal(*np.triu_indices(count))), len(equations) - 1)
         gram, right = gram + equations[np.ix_(diagonal, diagonal)], right + equations[diagonal, -1]
     scales = np.sqrt(gram.diagonal())
-    root = np.linalg.cholesky(gram / scales / scales[:, None] + 1e-10 * np.eye(count + 1))
-    variances = (nnls(root.T, np.linalg.solve(root, right / scales))[0] / scales)[:-1]
-    # A component that this would drop keeps a trace, so that as many can be asked for as before.
-    rescaled = replace(model, variances=np.maximum(variances, 0.01 * model.variances))
+    gram, right = gram / scales / scales[:, None] + 1e-10 * np.eye(count + 1), right / scales
+    inverse = np.linalg.inv(gram)
+    scores = inverse @ right / np.sqrt(2 * inverse.diagonal()) / model.trusted_noise
+    kept = np.append(np.flatnonzero((scores[:-1] > 4) | (np.arange(count) < least)), count)
+    root, variances = np.linalg.cholesky(gram[np.ix_(kept, kept)]), np.zeros(count + 1)
+    variances[kept] = nnls(root.T, np.linalg.solve(root, right[kept]))[0] / scales[kept]
+    # The others keep a trace, so that a component that was asked for is always there.
+    rescaled = replace(model, variances=np.maximum(variances[:-1], 0.01 * model.variances))
     return SparseModel.of_surface(model.mean, rescaled.covariance, model.noise_variance)
 
 

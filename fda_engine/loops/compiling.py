@@ -15,6 +15,7 @@ T = TypeVar("T")
 Places = Annotated[Indices, numba.types.Array(numba.int64, 1, "C", readonly=True)]
 Vector = Annotated[Array, numba.types.Array(numba.float64, 1, "C", readonly=True)]
 Matrix = Annotated[Array, numba.types.Array(numba.float64, 2, "C", readonly=True)]
+Writable = Annotated[Array, numba.types.Array(numba.float64, 2, "C")]
 Stack = Annotated[Array, numba.types.Array(numba.float64, 3, "C", readonly=True)]
 
 _SCALARS = {int: numba.int64, float: numba.float64, bool: numba.boolean}

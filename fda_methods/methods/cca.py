@@ -111,7 +111,7 @@ def prepare(spec: CcaSpec) -> Work[CcaResult]:
                 if (found := lambda_search(each))
             }
             or None,
-            preparation=x.sources.preparation() if x.sources else None,
+            preparation=x.preparation(),
         )
         if options is None:
             return result
@@ -131,7 +131,7 @@ def prepare(spec: CcaSpec) -> Work[CcaResult]:
             ),
         )
 
-    domains = x.domains + y.domains
+    domains = [each.domain for each in (x, y) if each.domain]
     return Work(compute, _cost(spec, x, y, penalties), common_domain(domains) if domains else None)
 
 
@@ -151,18 +151,15 @@ def _penalty(spec: CcaSpec, variables: Variables, name: str) -> Penalty:
     return penalty
 
 
-def _shown(
-    variables: Variables, elements: Elements, ids: list[str] | None = None
-) -> FunctionSet | np.ndarray:
-    ids = ids or [f"CV{place}" for place in range(1, len(elements.scalars) + 1)]
-    return variables.sources.function_set(elements.dimensions, ids) if variables.sources else elements.scalars
+def _shown(variables: Variables, elements: Elements) -> FunctionSet | np.ndarray:
+    return variables.shown(elements, [f"CV{place + 1}" for place in range(elements.size)])
 
 
 def _fields(name: str, variables: Variables, found: CanonicalSide) -> dict[str, Any]:
     return {
         f"{name}_weights": _shown(variables, found.weights),
         f"{name}_scores": found.scores,
-        f"{name}_mean": _shown(variables, found.mean, ["mean"]),
+        f"{name}_mean": variables.shown(found.mean, ["mean"]),
         f"{name}_names": variables.columns.names if variables.columns else None,
     }
 

@@ -73,7 +73,7 @@ class CurvesBlock(Preparation):
             own.remove("derivative")
         if own & {"basis", "penalty"}:
             own |= {"basis", "penalty"}
-        steps = vars(preparation or Preparation())
+        steps = {name: getattr(preparation or Preparation(), name) for name in Preparation.model_fields}
         return self.model_copy(update={name: value for name, value in steps.items() if name not in own})
 
 

@@ -9,6 +9,7 @@ from pydantic import Field
 from fda_engine.arrays import Array, Indices
 from fda_engine.errors import InputError
 from fda_methods.datasets import Cells, Dataset
+from fda_methods.documents import row_ids, steps_of
 from fda_methods.inputs import DatasetReference, JobReference, current_inputs
 from fda_methods.schema import WHOLE, Ids, Matrix, Spec, Vector
 from fda_methods.vocabulary.data import part_of_result
@@ -148,7 +149,7 @@ def _read(given: Rows | Labels) -> tuple[Roster, Cells | list[Label | None]]:
 
 def _from_job(given: JobScalars) -> tuple[Roster, Cells]:
     result, part = current_inputs().result(given.job), part_of_result(given)
-    ids = result.get("ids", ())
+    ids, generated = row_ids(result, steps_of(given.field)[0])
     if not isinstance(part, np.ndarray | list) or len(part) != len(ids) or isinstance(part[0], dict):
         raise InputError(
             f"The field {given.field!r} of that job is not a list with an entry for each curve.", "field"
@@ -159,7 +160,7 @@ def _from_job(given: JobScalars) -> tuple[Roster, Cells]:
                 f"The field {given.field!r} has no column {given.column}; they count from 0.", "column"
             )
         part = np.asarray(part)[:, given.column]
-    return Roster.of(ids, len(ids), result.get("generated_ids")), part
+    return Roster.of(ids, len(ids), generated), part
 
 
 def _refuse_missing(missing: Sequence[int], roster: Roster) -> None:

@@ -23,6 +23,8 @@ class DimensionPreparations(Spec):
 
 
 Preparations = DimensionPreparations | Preparation
+Further = int | dict[str, int]
+"""How many derivatives a method will take of the curves, or of each dimension."""
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,7 @@ class Sources:
         opened: OpenBlock,
         names: Sequence[str] | None = None,
         steps: Preparations | None = None,
-        further: int = 0,
+        further: Further = 0,
     ) -> Self:
         """With `names`, it must have just those dimensions. `steps` fill in what the block leaves out."""
         if names is not None and sorted(names) != sorted(opened.dimensions):
@@ -49,7 +51,8 @@ class Sources:
 
         def source(name: str | None) -> Source:
             own = steps.dimensions.get(name or "") if isinstance(steps, DimensionPreparations) else steps
-            return Source.of(replace(opened.dimension(name), block=opened.block.with_steps(own)), further)
+            taken = further.get(name or "", 0) if isinstance(further, dict) else further
+            return Source.of(replace(opened.dimension(name), block=opened.block.with_steps(own)), taken)
 
         names = list(names or opened.dimensions)
         return cls(names, [source(name) for name in names] or [source(None)], opened.field)

@@ -134,6 +134,27 @@ def specs(rows=slice(None), points=slice(None), origin=0.0, unit=1.0, scale=1.0)
             },
             "abilities",
         ),
+        "distance": (
+            {"method": "distance", "data": data(X), "y": {"data": data(Y, slice(3))}, "metric": {"p": "inf"}},
+            "distances",
+        ),
+        "distance_correlation": (
+            {"method": "distance_correlation", "x": {"data": data(X)}, "y": {"data": data(Y, slice(None))}},
+            "t_statistic",
+        ),
+        "depth": ({"method": "depth", **smoothed}, "depths"),
+        "modal depth": ({"method": "depth", "data": both, "depth": "modal", "grid": 9}, "depths"),
+        "projection depth": (
+            {"method": "depth", "data": both, "depth": "random_projection", "seed": 1, "grid": 9},
+            "depths",
+        ),
+        "outliers": ({"method": "outliers", "data": data(X), "detector": "magnitude_shape"}, "scores"),
+        "bootstrap outliers": (
+            {"method": "outliers", "data": data(X), "detector": "depth_weighted", "resamples": 3},
+            "depths",
+        ),
+        "cluster": ({"method": "cluster", **smoothed, "seed": 1}, "silhouettes"),
+        "classify": ({"method": "classify", **smoothed, "labels": late}, "scores"),
         "register": ({"method": "register", **smoothed, "warping": "shift"}, "curves.values"),
         "register by landmarks": (
             {"method": "register", **smoothed, "warping": "landmark", "landmarks": landmarks},
@@ -183,7 +204,7 @@ def specs(rows=slice(None), points=slice(None), origin=0.0, unit=1.0, scale=1.0)
 def per_curve(name, **changes):
     spec, path = specs(**changes)[name]
     found = result(spec)
-    numbers = np.array(pick(found, path))
+    numbers = np.atleast_1d(pick(found, path))
     numbers = numbers[np.argsort(found["ids"])] if len(numbers) == len(IDS) else numbers
     return numbers / np.abs(numbers).max(), np.abs(numbers).max()
 
@@ -208,8 +229,12 @@ def test_every_method_has_a_case_here():
 def test_orders_and_units_do_not_matter(name, changes):
     (expected, size), (found, changed_size) = per_curve(name), per_curve(name, **changes)
     assert_allclose(found, expected, atol=3e-5)
-    unit = changes.get("unit", 1) ** 0.5 if name.endswith(("fpca", "fpls", "cca")) else 1
-    scale = 1 if name == "item_response" else changes.get("scale", 1)
+    unit = changes.get("unit", 1) ** 0.5 if name.endswith(("fpca", "fpls", "cca", "classify")) else 1
+    scale = (
+        1
+        if name.endswith(("item_response", "correlation", "depth", "outliers", "cluster"))
+        else changes.get("scale", 1)
+    )
     assert_allclose(changed_size, size * scale * unit, rtol=3e-5)
 
 
@@ -233,7 +258,7 @@ def coefficient_sets(node):
 @pytest.mark.parametrize("name", specs())
 def test_every_coefficient_set_can_be_pasted_back(name):
     sets = list(coefficient_sets(result(specs()[name][0])))
-    assert sets
+    assert sets or name.startswith("distance") or name.endswith("outliers")
     for functions in sets:
         assert set(functions) <= set(CoefficientSet.model_fields)
         assert result({"method": "evaluate", "data": functions, "grid": 9})["curves"] == functions

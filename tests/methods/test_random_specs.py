@@ -1,10 +1,12 @@
 """Awkward but well-formed specs give a finite result or a refusal, and never a crash."""
 
 import os
+from typing import get_args
 
 import numpy as np
 import pytest
 
+from fda_engine.exploration.depth import DepthKind
 from fda_methods.catalogue import CATALOGUE
 from fda_methods.problems import ProblemError
 from tests.methods.support import result
@@ -100,6 +102,59 @@ class Specs:
 
     def numbers(self):
         return self.rng.normal(size=self.count).round(self.pick(0, 3))
+
+    def metric(self):
+        return self.pick(
+            {},
+            {},
+            {"p": self.pick(1, 3, "inf"), "weight": 2},
+            {"type": self.pick("derivative", "fourier"), "order": self.pick(0, 1, 2)},
+            {"type": "pca", "components": self.pick(None, 1, 2)},
+            {"type": "pls", "response": self.numbers(), "components": 1},
+            {"type": "basis", "basis": self.basis()},
+            {"type": self.pick("hshift", "dtw"), "reach": self.pick(None, 0, 0.5)},
+            {"type": "elastic", "part": self.pick("amplitude", "phase")},
+        )
+
+    def exploration(self, method):
+        plain = lambda: {"data": self.data()}  # noqa: E731
+        block, table = self.pick(self.block, self.vector, plain, plain), lambda: {"scalars": self.table()}
+        depth = self.pick(
+            {"depth": self.pick(*get_args(DepthKind)), "projections": 3},
+            {"depth": self.pick(*get_args(DepthKind))},
+            {"metric": self.metric()},
+        )
+        labels = np.arange(self.count) % self.pick(2, 3)
+        if method == "distance":
+            return block() | {"metric": self.metric()} | self.some(y=block)
+        if method == "distance_correlation":
+            test = self.some(permutation_test=lambda: {"count": 9})
+            return {"x": block(), "y": self.pick(block, table)(), "metric": self.metric(), **test}
+        if method == "depth":
+            make = self.pick(block, block, table)
+            return make() | depth | self.pick({}, {"groups": labels}, {"reference": make()}, {"trim": 0.99})
+        if method == "outliers":
+            detector = self.pick(
+                "boxplot", "depth_trimmed", "depth_weighted", "outliergram", "magnitude_shape"
+            )
+            return block() | self.pick({}, depth) | {"detector": detector, "resamples": 2}
+        if method == "cluster":
+            options = self.pick(
+                {}, {"algorithm": "kmedoids"}, {"linkage": self.pick("ward", "single", "centroid")}
+            )
+            return block() | options | {"metric": self.metric(), "clusters": self.pick("auto", 1, 2, 3)}
+        options = self.pick(
+            {"classifier": self.pick("lda", "logistic"), "components": self.pick(None, 1, 3)},
+            {"discriminant_penalty": self.penalty("cv")},
+            {"classifier": "knn", "neighbors": self.pick(None, 1, 9), "metric": self.metric()},
+            {"classifier": "max_depth", **depth},
+            {
+                "classifier": "pda",
+                "order": self.pick(1, 2),
+                "weight_basis": self.pick(None, {"type": "constant"}),
+            },
+        )
+        return block() | options | {"labels": labels, "folds": self.pick(0, 2, 3)} | self.some(test=block)
 
     def regression(self):
         scalar, plain = self.pick(False, True), self.pick(False, True, True)
@@ -237,6 +292,8 @@ class Specs:
                 bandwidth=lambda: self.pick("cv", 1, 0.3, 4, self.length / 5),
                 period=lambda: self.length * self.pick(0.3, 1, 1.1),
             )
+        if method in ("distance", "distance_correlation", "depth", "outliers", "cluster", "classify"):
+            return self.exploration(method)
         if method == "simulate":
             process = self.pick("brownian", "ornstein_uhlenbeck", "gaussian", "exponential_variogram")
             scales = self.some(length_scale=lambda: self.pick(1e-9, 1, 1e12), noise=lambda: 1)

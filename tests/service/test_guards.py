@@ -118,7 +118,7 @@ def test_a_large_body_is_refused_however_it_comes(strict):
 @pytest.mark.parametrize(
     "spec",
     [
-        {**SMALL, "basis": {"type": "bspline", "size": 20_000}, "penalty": {}},
+        {**SMALL, "basis": {"type": "periodic_bspline", "size": 20_000, "domain": [0, 365]}, "penalty": {}},
         {**SMALL, "basis": {"type": "fourier", "size": 99, "period": 1e-9}, "penalty": {}},
         {"method": "evaluate", "data": {"dataset": "example:growth_height"}, "grid": 1_000_000},
         {**ENDLESS, "permutation_test": {"count": 10**9, "points": 100_000}},

@@ -1,7 +1,9 @@
 """Starting a worker."""
 
+import ctypes
 import gc
 import os
+import platform
 import socket
 from functools import cache
 from typing import Any
@@ -46,6 +48,7 @@ def run_worker(settings: Settings, processes: int) -> int:
     signals.setup_logging.connect(lambda **_: None, weak=False)
     signals.worker_ready.connect(start_threads)
     signals.worker_shutting_down.connect(keeper.leave)
+    _keep_freed_memory()
     warm_up(compute=True)
     gc.freeze()  # the pool shares these pages, and collections skip them
 
@@ -62,3 +65,11 @@ def run_worker(settings: Settings, processes: int) -> int:
     worker.start()
     keeper.retire()
     return int(worker.exitcode or 0)
+
+
+def _keep_freed_memory() -> None:
+    """glibc hands large arrays back to the kernel at once, and fresh pages cost as much as a pass over them."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold, mallopt = -1, -3, ctypes.CDLL(None).mallopt
+        mallopt(mmap_threshold, 32 << 20)  # the most that it allows
+        mallopt(trim_threshold, 128 << 20)

@@ -58,7 +58,9 @@ def prepare(spec: FpcaSpec, block: OpenBlock) -> Work[FpcaResult]:
             )
         with within(ids=roster.ids):
             samples = sampling.take()[0]
-        model, mean_lambda, surface_lambda = pace(samples, basis, for_mean, for_surface)
+        model, mean_lambda, surface_lambda = pace(
+            samples, basis, for_mean, for_surface, int(max(1, spec.components))
+        )
         shares = model.variances / model.variances.sum()
         count = spec.components
         if isinstance(count, float):

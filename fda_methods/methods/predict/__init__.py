@@ -5,7 +5,7 @@ from pydantic import TypeAdapter, ValidationError
 from fda_engine.errors import InputError, within
 from fda_methods.inputs import current_inputs
 from fda_methods.method import Method, Work
-from fda_methods.methods.predict import canonical, components, linear, registration
+from fda_methods.methods.predict import canonical, components, linear, recalled, registration
 from fda_methods.methods.predict.spec import (
     CcaModel,
     FpcaModel,
@@ -14,6 +14,7 @@ from fda_methods.methods.predict.spec import (
     PredictResult,
     PredictSpec,
     RegisterModel,
+    SampleModel,
     StatedModel,
 )
 from fda_methods.schema import STORED
@@ -29,8 +30,12 @@ def prepare(spec: PredictSpec) -> Work[PredictResult]:
                 model = _STATED.validate_python(current_inputs().result(model.job), context=STORED)
             except ValidationError:
                 raise InputError(
-                    "That job made no model. Name a regression, fpls, fpca, cca or register job.", "job"
+                    "That job made no model. Name a regression, fpls, fpca, cca, register, depth, "
+                    "cluster or classify job.",
+                    "job",
                 ) from None
+    if isinstance(model, SampleModel):
+        return recalled.prepare(spec, model)
     if isinstance(model, FpcaModel):
         return components.prepare(spec, model)
     if isinstance(model, CcaModel):

@@ -8,6 +8,9 @@ from fda_engine.errors import InputError
 from fda_engine.regression.families import Family
 from fda_methods.inputs import JobReference
 from fda_methods.method import JobSpec
+from fda_methods.methods.classify.spec import ClassifyTraining
+from fda_methods.methods.cluster import ClusterTraining
+from fda_methods.methods.depth import DepthTraining
 from fda_methods.methods.register.spec import Alignment, Template, WarpFields
 from fda_methods.methods.regression.result import ModelUncertainty, TermModel
 from fda_methods.schema import WHOLE, Ids, Matrix, Model, Positive, Vector
@@ -98,7 +101,13 @@ class RegisterModel(Model):
     preparation: Preparations | None = None
 
 
-StatedModel = RegressionModel | FplsModel | FpcaModel | CcaModel | RegisterModel
+class SampleModel(Model):
+    """A result of `depth`, `cluster` or `classify`. Other fields are ignored."""
+
+    training: Annotated[DepthTraining | ClusterTraining | ClassifyTraining, Field(discriminator="method")]
+
+
+StatedModel = RegressionModel | FplsModel | FpcaModel | CcaModel | RegisterModel | SampleModel
 
 
 class PredictSpec(JobSpec):
@@ -112,7 +121,7 @@ class PredictSpec(JobSpec):
     covariates: Annotated[dict[str, CurvesBlock | Data | Scalars | Labels], Field(max_length=100)] = {}  # noqa: RUF012
     """By term. Steps that a block names replace the model's."""
     scalars: Table | None = None
-    """The new numbers, if a model from `fpca` or `cca` takes a table."""
+    """The new numbers, if a model from `fpca`, `cca` or `depth` takes a table."""
     landmarks: Rows | None = None
     """For a registration by given landmarks: those of the new curves."""
     level: Level | None = None
@@ -140,11 +149,17 @@ class PredictResult(WarpFields, PerCurveResult):
     prediction_band: Band | None = None
     """For a new observation of weight 1."""
     scores: Matrix | None = None
-    """From `fpca`; from `cca`, those of x."""
+    """From `fpca`; from `cca`, those of x; from `classify`, as it gives them."""
     scalars: Matrix | None = None
     """From a hybrid `fpca`: the numbers rebuilt from the scores."""
     curves: FunctionSet | None = None
     """From `fpca`, the curves rebuilt from their scores; from `register`, the registered curves."""
+    labels: list[str] | list[int] | None = None
+    """From `classify` and `cluster`."""
+    classes: list[str] | None = None
+    probabilities: Matrix | None = None
+    """As [curve][class]."""
+    depths: Vector | None = None
 
 
 def open_new(given: object, preparation: Preparation | None, *field: str) -> OpenBlock:

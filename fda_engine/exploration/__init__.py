@@ -1,0 +1,1 @@
+"""Distances, depths, outliers and clusters."""
