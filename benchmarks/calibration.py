@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import expit
 from threadpoolctl import threadpool_limits
 
+from benchmarks import detection
 from benchmarks.measure import table
 from fda_engine.resampling import resample
 from fda_methods.documents import pick
@@ -249,6 +250,14 @@ def main(parts, samples):
                 ["95% band for", *schemes],
                 ([name, *(cell(name, scheme) for scheme in schemes)] for name in kinds),
             )
+        if "outliers" in parts:
+            table(
+                ["detector", *detection.COLUMNS],
+                (
+                    [name, *(f"{share:.1%}" for share in over_seeds(detection.rates, samples // 10, name))]
+                    for name in detection.DETECTORS
+                ),
+            )
         if "error" in parts:
             ratios = pool.map(error_ratio, PLANTED, [range(samples // 25)] * len(PLANTED))
             table(
@@ -259,6 +268,6 @@ def main(parts, samples):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=["size", "coverage", "error"])
+    parser.add_argument("parts", nargs="*", default=["size", "coverage", "outliers", "error"])
     parser.add_argument("--samples", type=int, default=1000, help="for a size; a fifth for a coverage")
     main(**vars(parser.parse_args()))

@@ -1,6 +1,8 @@
 """Every workload, by the name that `make bench ARGS=…` takes."""
 
-from benchmarks import linear_models, modes, nonlinear
+from functools import partial
+
+from benchmarks import exploration, linear_models, modes, nonlinear
 from benchmarks.workloads import (
     gcv_smoothing,
     landmark_registration,
@@ -38,4 +40,14 @@ WORKLOADS = {
     "landmark": lambda: landmark_registration(1000),
     "continuous": nonlinear.continuous,
     "elastic": nonlinear.elastic,
+    "l2": lambda: exploration.distances(2, target=15),
+    "l1": lambda: exploration.distances(1, target=2),
+    "dtw": exploration.time_warping,
+    **{
+        kind: partial(exploration.depth, kind)
+        for kind in ("modal", "modified_band", "fraiman_muniz", "band", "random_projection")
+    },
+    **{detector: partial(exploration.outliers, detector) for detector in ("boxplot", "outliergram")},
+    "kmeans": exploration.k_means,
+    **{classifier: partial(exploration.classes, classifier) for classifier in ("lda", "knn")},
 }

@@ -49,7 +49,10 @@ def point_depths(kind: PointDepth, points: Array, reference: Array, projections:
 
 def _whitened(points: Array, reference: Array) -> tuple[Array, Array, Mask]:
     mean, levels = reference.mean(axis=0), np.abs(reference).max(axis=0)
-    scales = np.maximum(reference.std(axis=0), 1e-6 * levels) + 1e-300
+    scales = (
+        np.maximum(reference.std(axis=0), 1e-6 * np.where(levels > 0, levels, np.abs(points).max(axis=0)))
+        + 1e-200
+    )
     own, others = (points - mean) / scales, (reference - mean) / scales
     values, vectors = np.linalg.eigh(others.T @ others / max(1, len(others) - 1))
     varied = values > 1e-13 * max(values[-1], 1)
@@ -58,8 +61,7 @@ def _whitened(points: Array, reference: Array) -> tuple[Array, Array, Mask]:
         vectors[:, varied] / np.sqrt(values[varied]) @ (vectors.T if varied.all() else np.eye(varied.sum()))
     )
     slack = 1e-6 * np.sqrt(len(others))
-    with np.errstate(over="ignore"):
-        return own @ transform, others @ transform, (np.abs(own @ vectors[:, ~varied]) <= slack).all(axis=1)
+    return own @ transform, others @ transform, (np.abs(own @ vectors[:, ~varied]) <= slack).all(axis=1)
 
 
 def _by_pairs(kind: PointDepth, points: Array, reference: Array) -> Array:

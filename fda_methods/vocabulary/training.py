@@ -13,16 +13,20 @@ from fda_methods.vocabulary.roster import Roster
 from fda_methods.vocabulary.sources import Further, Preparations
 from fda_methods.vocabulary.tables import Columns, Variables
 
-_MOST_KEPT = 500_000
-
 
 class KeepsTraining(Spec):
     keep_training: bool | None = None
-    """Whether the result holds the curves that `predict` needs; by default, up to 500,000 numbers."""
+    """Whether the result holds the curves that `predict` needs; by default, unless they are many."""
+
+    @property
+    def most_kept(self) -> int:
+        return 500_000
 
     def keeps(self, data: Variables) -> bool:
         return (
-            len(data.roster) * data.size <= _MOST_KEPT if self.keep_training is None else self.keep_training
+            len(data.roster) * data.size <= self.most_kept
+            if self.keep_training is None
+            else self.keep_training
         )
 
     def training_cost(self, data: Variables) -> Cost:

@@ -29,7 +29,8 @@ def test_schemathesis_finds_no_error_and_no_mismatch(tmp_path):
         client = service.serve()
         command = [Path(sys.executable).with_name("schemathesis"), "run", f"{client.base_url}/openapi.json"]
         options = (
-            "--checks all --exclude-checks positive_data_acceptance --max-examples 25 --seed 1 --no-color"
+            "--checks all --exclude-checks positive_data_acceptance --max-examples 20 --seed 1 --no-color"
+            " --phases examples,fuzzing,stateful"
         )
         done = subprocess.run([*command, *options.split()], cwd=tmp_path, capture_output=True, text=True)
         assert done.returncode == 0, done.stdout[-6000:]

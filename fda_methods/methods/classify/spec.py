@@ -36,6 +36,11 @@ class ClassifySpec(KeepsTraining, ClassifierOptions, CurvesBlock, JobSpec):
     folds: Literal[0] | Annotated[int, Field(ge=2, le=1_000_000), WHOLE] = 10
     """Of the cross-validation, or 0 for none. As many as there are curves leaves one out at a time."""
 
+    @property
+    def most_kept(self) -> int:
+        """With no test curves, the job is presumably run for `predict`."""
+        return super().most_kept if self.test else 10_000_000
+
 
 class ClassifyTraining(Training):
     method: Literal["classify"]
