@@ -1,11 +1,12 @@
 # Each target installs what it needs. Tools that the system lacks go into .tools.
 export PATH := $(CURDIR)/.venv/bin:$(PATH):$(CURDIR)/.tools/uv/bin:$(CURDIR)/.tools/redis/bin
 
-.PHONY: serve test lint bench soak calibrate generate setup
+.PHONY: serve test lint bench soak calibrate casebook generate setup
 
 serve: setup  ## ARGS="--port 9000" passes options on
 	exec .venv/bin/fda serve $(ARGS)
 
+test: export WITH_BROWSER = 1
 test: setup
 	.venv/bin/pytest -n 2 --dist worksteal $(ARGS)
 
@@ -25,7 +26,10 @@ soak: setup
 calibrate: setup
 	.venv/bin/python -m benchmarks.calibration $(ARGS)
 
-generate: setup  ## the OpenAPI document and the field reference
+casebook: setup  ## its pictures
+	.venv/bin/python -m scripts.casebook
+
+generate: setup  ## the OpenAPI document, the field reference and the casebook's pages
 	.venv/bin/python -m scripts.generate
 
 setup:

@@ -41,7 +41,7 @@ def to_json(document: object) -> bytes:
 
 def row_ids(result: Document, field: str) -> tuple[list[str], bool | None]:
     """The ids that a list at the top of a result follows, if it is as long; and whether they are generated."""
-    if field in ("order", "outliers", "classes", "sizes", "medoids", "linkage") or field.endswith("ids"):
+    if field in ("order", "outliers", "classes", "sizes", "medoids", "linkage", "y_ids"):
         return [], None
     prefix = "test_" * ("test_ids" in result and field.startswith(("test_", "predictions")))
     return result.get(f"{prefix}ids", []), result.get(f"{prefix}generated_ids")

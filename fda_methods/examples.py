@@ -9,7 +9,12 @@ import numpy as np
 from fda_methods.documents import Document
 
 _FOLDER = files("fda_methods") / "example_data"
-_TABLES = ("example:growth_children", "example:simulated_answers", "example:weather_stations")
+_TABLES = (
+    "example:growth_children",
+    "example:lip_landmarks",
+    "example:simulated_answers",
+    "example:weather_stations",
+)
 
 EXAMPLES = sorted(f"example:{file.name[:-4]}" for file in _FOLDER.iterdir() if file.name.endswith(".csv"))
 

@@ -1,6 +1,6 @@
 """What a job method is."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, Generic, TypeVar
 
@@ -10,6 +10,7 @@ from fda_engine.arrays import Interval
 from fda_engine.resampling import Plan, Tally
 from fda_methods.cost import Cost
 from fda_methods.documents import Document, steps_of
+from fda_methods.plots.plot import Plot
 from fda_methods.problems import suggestion
 from fda_methods.schema import WHOLE, Result, Spec, field_names
 from fda_methods.vocabulary.coefficients import GridSpec
@@ -66,6 +67,7 @@ class Method(Generic[SpecT]):
     results: tuple[type[Result], ...]
     prepare: Callable[[SpecT], Work[Result]]
     example: Document
+    plots: Sequence[Plot]
 
     @property
     def name(self) -> str:

@@ -9,6 +9,7 @@ from fda_methods.method import JobSpec
 from fda_methods.schema import field_names
 from fda_methods.vocabulary.block import CurvesBlock
 from fda_worker.settings import Settings
+from scripts import casebook
 
 ROOT = Path(__file__).parents[1]
 
@@ -18,6 +19,7 @@ def generated_files():
     return {
         ROOT / "openapi" / "openapi.json": json.dumps(document, indent=1, ensure_ascii=False) + "\n",
         ROOT / "docs" / "reference.md": reference(document["components"]["schemas"]),
+        **casebook.pages(),
     }
 
 
@@ -64,6 +66,7 @@ def reference(schemas):
         if set(field_names(method.spec)) - shared:
             parts.append(fields(method.spec.__name__, skipped=shared))
         parts += ["Result:", fields(method.results[0].__name__, skipped={"generated_ids"})]
+        parts.append("Plots, where they suit: " + ", ".join(f"`{plot.name}`" for plot in method.plots) + ".")
     return "\n\n".join(parts) + "\n"
 
 

@@ -44,4 +44,8 @@ uv --version >/dev/null 2>&1 || install_uv
 uv sync --locked --inexact --compile-bytecode --quiet "$@"
 # Compiles the engine's few loops if they have changed, so that no worker has to.
 .venv/bin/python -c 'from fda_engine import loops; loops.load()'
+# The workbench is tested in a browser. Without one, those tests are skipped and say so.
+if [ -n "${WITH_BROWSER:-}" ] && ! have chromium && ! have chromium-browser && ! have google-chrome; then
+    apt_install chromium >/dev/null || echo "Could not install Chromium." >&2
+fi
 have redis-server || have valkey-server || install_redis

@@ -15,7 +15,7 @@ from fda_api.access import Gate
 from fda_api.context import Context
 from fda_api.openapi import describe
 from fda_api.replies import install_error_handlers
-from fda_api.routes import datasets, jobs, results, service
+from fda_api.routes import datasets, jobs, plots, results, service, workbench
 from fda_methods.runner import warm_up
 from fda_worker.settings import Settings
 
@@ -37,7 +37,7 @@ def create_app(settings: Settings) -> FastAPI:
         redirect_slashes=False,
         lifespan=lifespan,
     )
-    for module in (jobs, results, datasets, service):
+    for module in (jobs, results, plots, datasets, service, workbench):
         app.include_router(module.router)
     install_error_handlers(app)
     app.add_middleware(Gate, settings=settings)

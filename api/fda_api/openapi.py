@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field
 from pydantic.json_schema import models_json_schema
 
 from fda_api.access import GUARDED_PATHS
+from fda_api.digest import Digest
 from fda_methods.catalogue import CATALOGUE
 from fda_methods.datasets import DatasetSummary
 from fda_methods.documents import Document
@@ -49,6 +50,17 @@ class MethodEntry(BaseModel):
 
 class MethodPage(Result):
     items: list[MethodEntry]
+    next_cursor: None
+
+
+class PlotEntry(Result):
+    name: str
+    title: str
+    url: str
+
+
+class PlotPage(Result):
+    items: list[PlotEntry]
     next_cursor: None
 
 
@@ -113,6 +125,8 @@ def describe(app: FastAPI) -> dict[str, Any]:
         *results,
         JobPage,
         DatasetPage,
+        PlotPage,
+        Digest,
         MethodPage,
         Validation,
         Health,

@@ -146,6 +146,24 @@ def result(
 
 
 @app.command()
+def plot(
+    job: JobId,
+    name: Annotated[str | None, typer.Argument(help="By default the first.")] = None,
+    output: Annotated[Path | None, typer.Option("--output", "-o", help="A .png, .svg or .json file.")] = None,
+    url: Url = _URL,
+) -> None:
+    """Save one of a job's plots, or print it as SVG. With only the job, list them."""
+    with _client(url) as client:
+        client.follow(job)
+        if name is None and output is None:
+            typer.echo("\n".join(f"{name:16}{title}" for name, title in client.plots(job).items()))
+        elif output:
+            client.plot(job, name, output)
+        else:
+            sys.stdout.buffer.write(client.plot(job, name).content)
+
+
+@app.command()
 def cancel(job: JobId, as_json: AsJson = False, url: Url = _URL) -> None:
     """Stop a job."""
     with _client(url) as client:

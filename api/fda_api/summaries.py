@@ -9,7 +9,7 @@ import numpy as np
 from fda_client.packing import Document
 
 _SHOWN = 5
-_SKIPPED = ("ids", "generated_ids", "search", "null", "pointwise")
+_SKIPPED = ("ids", "generated_ids", "search", "null", "pointwise", "preview", "training", "histogram")
 
 
 def printable(text: str) -> str:

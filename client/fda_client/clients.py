@@ -89,6 +89,8 @@ class Client:
     cancel = _blocking(Session.cancel)
     delete = _blocking(Session.delete)
     download = _blocking(Session.download)
+    plots = _blocking(Session.plots)
+    plot = _blocking(Session.plot)
     upload = _blocking(Session.upload)
     datasets = _blocking(Session.datasets)
     methods = _blocking(Session.methods)

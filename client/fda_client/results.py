@@ -1,10 +1,12 @@
 """Jobs, datasets and results as Python objects."""
 
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
 from importlib import import_module
 from typing import Any, Literal
 
 import numpy as np
+import orjson
 from numpy.typing import ArrayLike, NDArray
 
 from fda_client.packing import Document
@@ -19,8 +21,10 @@ class Result(Mapping[str, Any]):
     In a spec, any part of a result stands for its own content.
     """
 
-    def __init__(self, document: Document, evaluator: Evaluator | None = None) -> None:
-        self.document, self._evaluator = document, evaluator
+    def __init__(
+        self, document: Document, evaluator: Evaluator | None = None, job_id: str | None = None
+    ) -> None:
+        self.document, self._evaluator, self.job_id = document, evaluator, job_id
 
     def __getitem__(self, name: str) -> Any:
         value = self.document[name]
@@ -117,6 +121,21 @@ class Job(Result):
 
     def __repr__(self) -> str:
         return f"<{self['method']} {self['id']}: {self['status']}>"
+
+
+@dataclass(frozen=True, repr=False)
+class Picture:
+    """A plot. A notebook shows it inline."""
+
+    content: bytes
+    format: str
+
+    def _repr_mimebundle_(self, **_: object) -> Document:
+        if self.format == "json":
+            return {"application/vnd.vegalite.v6+json": orjson.loads(self.content)}
+        return (
+            {"image/png": self.content} if self.format == "png" else {"image/svg+xml": self.content.decode()}
+        )
 
 
 class Dataset(Result):

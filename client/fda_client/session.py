@@ -9,6 +9,7 @@ import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
@@ -19,7 +20,7 @@ from tqdm.auto import tqdm
 
 from fda_client.errors import FdaError, FdaWarning
 from fda_client.packing import MEDIA_TYPE, Document, pack, unpack
-from fda_client.results import Dataset, Evaluator, Job, Result
+from fda_client.results import Dataset, Evaluator, Job, Picture, Result
 from fda_client.specs import Outgoing, content_of
 
 _OPEN = ("queued", "running")
@@ -64,7 +65,7 @@ class Session(ABC):
         for message in job["warnings"]:
             warnings.warn(message, FdaWarning, stacklevel=4)
         result: Result = job["result"] or (await self.job(job))["result"]
-        return result
+        return Result(result.document, self.evaluator, job["id"])
 
     async def follow(self, job: Job | str, *, progress: bool | None = None) -> Job:
         """The job once it has ended, however it ended."""
@@ -111,6 +112,31 @@ class Session(ABC):
         )
         url = f"{_path('jobs', job)}/result" + (f"/{quote(path)}" if path else "")
         return (await self._request("GET", url, {"format": format, "grid": points})).content
+
+    async def plots(self, job: Result | str) -> dict[str, str]:
+        """The titles of the plots of a job or its result, by name, the most telling first."""
+        job = await self._ended(job)
+        return {each["name"]: each["title"] for each in await self._pages(f"{_path('jobs', job)}/plots", 100)}
+
+    async def plot(
+        self, job: Result | str, name: str | None = None, path: str | os.PathLike[str] | None = None
+    ) -> Picture:
+        """By default the first, as SVG. A `path` that ends in .png, .svg or .json (Vega-Lite) saves it."""
+        job, format = await self._ended(job), Path(path).suffix[1:].lower() if path else "svg"
+        name = name or next(iter(await self.plots(job)))
+        reply = await self._request(
+            "GET", f"{_path('jobs', job)}/plots/{quote(name, safe='')}", {"format": format}
+        )
+        if path:
+            Path(path).write_bytes(reply.content)
+        return Picture(reply.content, format)
+
+    async def _ended(self, job: Result | str) -> str:
+        if isinstance(job, Job):
+            return str((await self.follow(job))["id"])
+        if isinstance(job, Result) and job.job_id is None:
+            raise TypeError("Give a job, its id or its whole result.")
+        return job if isinstance(job, str) else str(job.job_id)
 
     async def upload(self, /, source: Any, **options: Any) -> Dataset:
         """Store a file, a data frame or a dict of arrays. `options`, such as `layout`, are rarely needed."""

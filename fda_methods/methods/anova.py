@@ -10,6 +10,7 @@ from fda_engine.errors import InputError
 from fda_engine.resampling import PermutationPlan, Plans, Tally
 from fda_methods.method import Method, Pending, Work
 from fda_methods.methods.t_test import difference
+from fda_methods.plots.testing import COMPARISONS
 from fda_methods.schema import Result
 from fda_methods.vocabulary.coefficients import CoefficientSet, coefficient_set
 from fda_methods.vocabulary.groups import Groups, GroupsSpec
@@ -106,4 +107,5 @@ METHOD = Method(
         "groups": {"dataset": "example:weather_stations", "column": "region"},
         "permutation_test": {"count": 999},
     },
+    plots=COMPARISONS,
 )

@@ -18,6 +18,7 @@ from fda_engine.errors import InputError, within
 from fda_engine.resampling import PermutationPlan
 from fda_methods.cost import FLOPS, Cost, coordinates_cost, node_count
 from fda_methods.method import JobSpec, Method, Pending, Work
+from fda_methods.plots.variation import CANONICAL
 from fda_methods.schema import ComponentCount, Matrix, Spec, Vector
 from fda_methods.vocabulary.block import CurvesBlock
 from fda_methods.vocabulary.coefficients import FunctionSet
@@ -206,4 +207,5 @@ METHOD = Method(
         },
         "weight_penalty": {"lambda": 100},
     },
+    plots=CANONICAL,
 )

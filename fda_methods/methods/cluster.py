@@ -9,6 +9,7 @@ from fda_engine.errors import InputError
 from fda_engine.exploration.clusters import Algorithm, Linkage, cluster, indicators
 from fda_methods.cost import FLOPS, Cost
 from fda_methods.method import JobSpec, Method, Work
+from fda_methods.plots.exploration import CLUSTERS
 from fda_methods.schema import WHOLE, Matrix, Result, Vector
 from fda_methods.vocabulary.block import CurvesBlock
 from fda_methods.vocabulary.coefficients import FunctionSet
@@ -148,4 +149,5 @@ METHOD = Method(
         "algorithm": "hierarchical",
         "clusters": 4,
     },
+    plots=CLUSTERS,
 )

@@ -12,6 +12,7 @@ from fda_engine.curves import Curves
 from fda_engine.errors import InputError, within
 from fda_methods.cost import Cost
 from fda_methods.method import JobSpec, Method, Work
+from fda_methods.plots.smoothing import CURVES
 from fda_methods.problems import listing
 from fda_methods.schema import Number
 from fda_methods.vocabulary.block import CurvesBlock, OpenBlock, Preparation
@@ -112,4 +113,5 @@ METHOD = Method(
         "x": {"data": {"dataset": "example:gait_knee"}},
         "y": {"data": {"dataset": "example:gait_hip"}},
     },
+    plots=CURVES,
 )

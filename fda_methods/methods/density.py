@@ -13,7 +13,8 @@ from fda_engine.links import NODES, Linked, first_cells
 from fda_engine.smoothing.density import density_basis, density_domain, estimate_densities
 from fda_methods.cost import FLOPS, Cost
 from fda_methods.method import JobSpec, Method, Work
-from fda_methods.schema import Matrix, Vector
+from fda_methods.plots.smoothing import DENSITIES
+from fda_methods.schema import Matrix, Result, Vector
 from fda_methods.vocabulary.bases import BasisSpec, BSplineBasis, Setting
 from fda_methods.vocabulary.coefficients import CoefficientSet, coefficient_set
 from fda_methods.vocabulary.penalties import DensityPenalty, LambdaSearch, lambda_search
@@ -40,6 +41,13 @@ class DensitySpec(JobSpec):
     """Those of `quantiles`."""
 
 
+class Histogram(Result):
+    """Of the data, on the scale of a density."""
+
+    edges: Vector
+    heights: Matrix
+
+
 class DensityResult(PerCurveResult):
     curves: CoefficientSet
     """With the link exp. Each integrates to 1."""
@@ -55,6 +63,7 @@ class DensityResult(PerCurveResult):
     probabilities: Vector
     quantiles: Matrix
     """As [density][probability]."""
+    histogram: Histogram
     search: LambdaSearch | None = None
 
 
@@ -76,6 +85,10 @@ def prepare(spec: DensitySpec) -> Work[DensityResult]:
         samples = np.split(values[np.lexsort((values, codes))], np.cumsum(counts)[:-1])
         with within(ids=names):
             fit = estimate_densities(samples, basis, penalty)
+        edges = np.linspace(values.min(), values.max(), int(np.clip(2 * np.median(counts) ** 0.4, 6, 50)))
+        heights = np.array([np.histogram(each, edges)[0] / len(each) for each in samples]) / (
+            np.ptp(edges) / (len(edges) - 1)
+        )
         return DensityResult(
             ids=names,
             curves=coefficient_set(Linked(fit.logs, "exp"), names),
@@ -87,6 +100,7 @@ def prepare(spec: DensitySpec) -> Work[DensityResult]:
             counts=counts.tolist(),
             probabilities=probabilities,
             quantiles=fit.quantiles(probabilities),
+            histogram=Histogram(edges=edges, heights=heights),
             search=lambda_search(fit.search),
         )
 
@@ -96,7 +110,7 @@ def prepare(spec: DensitySpec) -> Work[DensityResult]:
         1e-6 + size * 1e-8
     )
     memory = 8 * len(names) * (size**2 + 4 * nodes) + 8 * (nodes + size) * size + 10 * len(values)
-    cost = Cost(seconds, memory, (len(names) + 1) * (len(spec.probabilities) + 8)) + Cost.of_functions(
+    cost = Cost(seconds, memory, (len(names) + 1) * (len(spec.probabilities) + 60)) + Cost.of_functions(
         2 * len(names), 2 * size
     )
     return Work(compute, cost, basis.domain)
@@ -128,4 +142,5 @@ METHOD = Method(
     (DensityResult,),
     prepare,
     example={"method": "density", "data": {"dataset": "example:weather_stations", "column": "latitude"}},
+    plots=DENSITIES,
 )

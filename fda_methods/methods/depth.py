@@ -10,6 +10,7 @@ from fda_engine.exploration.depth import deepest_first, trimmed_mean
 from fda_engine.progress import stage
 from fda_methods.cost import Cost
 from fda_methods.method import JobSpec, Method, Work
+from fda_methods.plots.exploration import DEPTHS
 from fda_methods.schema import Matrix, Result, Vector
 from fda_methods.vocabulary.block import CurvesBlock
 from fda_methods.vocabulary.coefficients import FunctionSet
@@ -142,4 +143,5 @@ METHOD = Method(
     (DepthResult,),
     prepare,
     example={"method": "depth", "data": {"dataset": "example:weather_temperature"}, "depth": "modified_band"},
+    plots=DEPTHS,
 )

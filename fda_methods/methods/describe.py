@@ -15,6 +15,7 @@ from fda_engine.norms import inner_products, norms
 from fda_engine.smoothing.mean import SmoothMean, smooth_mean
 from fda_methods.cost import FLOPS, Cost, node_count
 from fda_methods.method import JobSpec, Method, Pending, Work
+from fda_methods.plots.smoothing import SUMMARIES
 from fda_methods.schema import Matrix, Result, Vector
 from fda_methods.vocabulary.bands import Band, BootstrapOptions, Level
 from fda_methods.vocabulary.block import CurvesBlock, OpenBlock
@@ -233,4 +234,5 @@ METHOD = Method(
         "data": {"dataset": "example:growth_height"},
         "groups": {"dataset": "example:growth_children", "column": "sex"},
     },
+    plots=SUMMARIES,
 )

@@ -4,6 +4,7 @@ from typing import Literal
 
 from fda_methods.cost import Cost
 from fda_methods.method import JobSpec, Method, Work
+from fda_methods.plots.exploration import DISTANCES
 from fda_methods.schema import Matrix
 from fda_methods.vocabulary.block import CurvesBlock
 from fda_methods.vocabulary.metrics import Metrics, MetricSpec, MetricsSpec, further_for
@@ -58,4 +59,5 @@ METHOD = Method(
         "data": {"dataset": "example:weather_temperature"},
         "metric": {"type": "lp", "p": 1},
     },
+    plots=DISTANCES,
 )

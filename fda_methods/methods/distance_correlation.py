@@ -10,6 +10,7 @@ from fda_engine.progress import stage
 from fda_engine.resampling import PermutationPlan
 from fda_methods.cost import Cost
 from fda_methods.method import JobSpec, Method, Pending, Work
+from fda_methods.plots.testing import DEPENDENCE
 from fda_methods.vocabulary.block import CurvesBlock
 from fda_methods.vocabulary.metrics import Metrics, MetricSpec, MetricsSpec, further_for
 from fda_methods.vocabulary.permutation import PermutationOptions, PermutationTest
@@ -106,4 +107,5 @@ METHOD = Method(
         "y": {"data": {"dataset": "example:weather_precipitation"}},
         "permutation_test": {"count": 999},
     },
+    plots=DEPENDENCE,
 )

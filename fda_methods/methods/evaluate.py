@@ -4,6 +4,7 @@ from typing import Literal
 
 from fda_methods.cost import Cost
 from fda_methods.method import JobSpec, Method, Work
+from fda_methods.plots.smoothing import CURVES
 from fda_methods.vocabulary.block import CurvesBlock, OpenBlock
 from fda_methods.vocabulary.coefficients import CurvesResult
 from fda_methods.vocabulary.dimensions import each_dimension, nested
@@ -44,4 +45,5 @@ METHOD = Method(
         "derivative": 2,
         "grid": 35,
     },
+    plots=CURVES,
 )

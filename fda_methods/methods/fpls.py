@@ -8,6 +8,7 @@ from fda_engine.decomposition.principal import check_components
 from fda_engine.errors import within
 from fda_methods.cost import Cost, coordinates_cost
 from fda_methods.method import JobSpec, Method, Work
+from fda_methods.plots.models import PARTIAL
 from fda_methods.schema import ComponentCount, Matrix, Vector
 from fda_methods.vocabulary.block import CurvesBlock, OpenBlock, Preparation
 from fda_methods.vocabulary.coefficients import CoefficientSet, coefficient_set
@@ -83,4 +84,5 @@ METHOD = Method(
         "data": {"dataset": "example:weather_temperature"},
         "response": {"dataset": "example:weather_stations", "column": "log_annual_precipitation"},
     },
+    plots=PARTIAL,
 )

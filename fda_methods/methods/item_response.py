@@ -14,6 +14,7 @@ from fda_methods.cost import FLOPS, Cost
 from fda_methods.datasets import Dataset
 from fda_methods.inputs import DatasetReference, current_inputs
 from fda_methods.method import JobSpec, Method, Work
+from fda_methods.plots.models import ITEMS
 from fda_methods.schema import GappyMatrix, Ids, Matrix, Result, Spec, Vector
 from fda_methods.vocabulary.bases import BasisSpec, Setting
 from fda_methods.vocabulary.coefficients import CoefficientSet, coefficient_set
@@ -229,4 +230,5 @@ METHOD = Method(
         "responses": {"dataset": "example:simulated_answers"},
         "penalty": {"lambda": 5},
     },
+    plots=ITEMS,
 )

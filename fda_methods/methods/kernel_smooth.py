@@ -12,10 +12,12 @@ from fda_engine.smoothing.kernel import kernel_smooth, output_grid
 from fda_engine.smoothing.local import EXACT_PAIRS, Kernel, LocalFit
 from fda_methods.cost import Cost
 from fda_methods.method import JobSpec, Method, Work
+from fda_methods.plots.smoothing import FITS
 from fda_methods.schema import WHOLE, GappyVector, Positive, Result, Vector
 from fda_methods.vocabulary.block import OpenBlock
 from fda_methods.vocabulary.coefficients import CoefficientSet, coefficient_set
 from fda_methods.vocabulary.dimensions import each_dimension, nested
+from fda_methods.vocabulary.previews import PREVIEW_SIZE, Observed, preview
 from fda_methods.vocabulary.roster import PerCurveResult
 from fda_methods.vocabulary.sampling import WeightedBlock
 from fda_methods.vocabulary.smoother import check_spread
@@ -68,6 +70,8 @@ class KernelSmoothResult(PerCurveResult):
     gcv: GappyVector
     """m·sse / (m − df)², or null where df = m."""
     search: BandwidthSearch | None = None
+    preview: list[Observed] | None = None
+    """The data of up to 4 curves, thinned to 500 points, for plots."""
 
 
 def prepare(spec: KernelSmoothSpec) -> Work[PerCurveResult]:
@@ -86,7 +90,8 @@ def _prepare_one(spec: KernelSmoothSpec, block: OpenBlock) -> Work[KernelSmoothR
 
     def compute() -> KernelSmoothResult:
         with within(ids=roster.ids):
-            found = kernel_smooth(sampling.take()[0], fit, criterion, spec.derivative, iterations)
+            samples, observed = sampling.take()
+            found = kernel_smooth(samples, fit, criterion, spec.derivative, iterations)
         search = None
         if criterion and found.search:
             search = BandwidthSearch(
@@ -101,6 +106,7 @@ def _prepare_one(spec: KernelSmoothSpec, block: OpenBlock) -> Work[KernelSmoothR
             sse=found.sse,
             gcv=found.gcv,
             search=search,
+            preview=None if spec.derivative else preview(observed, len(roster)),
         )
 
     cost = _cost(outline, searched=criterion is not None, iterations=iterations)
@@ -155,7 +161,7 @@ def _cost(samples: Samples, *, searched: bool, iterations: int) -> Cost:
             * (fit + pairs * min(curves, 2 * points) * 2e-10)
             / (1 + (points > 4000) * 5)
         )
-    return Cost(seconds, result=400) + Cost.of_passes(samples.value_count, 10, 12)
+    return Cost(seconds, result=400 + PREVIEW_SIZE) + Cost.of_passes(samples.value_count, 10, 12)
 
 
 METHOD = Method(
@@ -169,4 +175,5 @@ METHOD = Method(
         "select": ["Vancouver", "Halifax"],
         "period": 365,
     },
+    plots=FITS,
 )

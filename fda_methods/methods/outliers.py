@@ -12,6 +12,7 @@ from fda_engine.exploration.outliers import Detection, boxplot, envelopes, magni
 from fda_engine.exploration.ranks import Values
 from fda_methods.cost import FLOPS, Cost
 from fda_methods.method import JobSpec, Method, Pending, Work
+from fda_methods.plots.exploration import OUTLIERS
 from fda_methods.schema import WHOLE, Matrix, Result, Vector
 from fda_methods.vocabulary.block import CurvesBlock
 from fda_methods.vocabulary.depths import DepthOptions, Depths
@@ -57,6 +58,10 @@ class DimensionEnvelopes(Result):
     dimensions: dict[str, Envelopes]
 
 
+class DimensionValues(Result):
+    dimensions: dict[str, Matrix]
+
+
 class OutliersResult(PerCurveResult):
     outliers: list[str]
     """Their ids, in the order of the data."""
@@ -67,8 +72,8 @@ class OutliersResult(PerCurveResult):
     detector: str
     depths: Vector
     envelopes: Envelopes | DimensionEnvelopes
-    outlying_values: dict[str, Matrix] | None = None
-    """The first 50 outliers at the envelopes' t, under the dimension's name or "values"."""
+    outlying_values: Matrix | DimensionValues | None = None
+    """The first 50 outliers, at the envelopes' t."""
     epigraph_indexes: Vector | None = None
     """From "outliergram", which plots `depths` against them."""
     magnitudes: Matrix | None = None
@@ -94,9 +99,7 @@ def prepare(spec: OutliersSpec) -> Work[OutliersResult]:
         def result(found: Detection, own: Array, **extra: Any) -> OutliersResult:
             parts, rows = Values.each(elements), np.flatnonzero(found.flagged)
             boxes = [Envelopes(**vars(envelopes(each, own, spec.factor, found.flagged))) for each in parts]
-            shown = {
-                name: each.values[rows[:50]] for name, each in zip(names or ["values"], parts, strict=True)
-            }
+            shown = [each.values[rows[:50]] for each in parts]
             return OutliersResult(
                 ids=roster.ids,
                 generated_ids=roster.mark,
@@ -109,7 +112,11 @@ def prepare(spec: OutliersSpec) -> Work[OutliersResult]:
                 envelopes=DimensionEnvelopes(dimensions=dict(zip(names, boxes, strict=True)))
                 if names
                 else boxes[0],
-                outlying_values=shown if len(rows) else None,
+                outlying_values=None
+                if not len(rows)
+                else DimensionValues(dimensions=dict(zip(names, shown, strict=True)))
+                if names
+                else shown[0],
                 **extra,
             )
 
@@ -147,4 +154,5 @@ METHOD = Method(
         "detector": "boxplot",
         "factor": 1,
     },
+    plots=OUTLIERS,
 )

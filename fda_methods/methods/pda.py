@@ -20,6 +20,7 @@ from fda_engine.regression.criteria import fold_count
 from fda_engine.regression.defaults import default_basis
 from fda_methods.cost import FLOPS, Cost
 from fda_methods.method import JobSpec, Method, Work
+from fda_methods.plots.models import EQUATIONS
 from fda_methods.schema import WHOLE, Matrix, Result, Spec, Vector
 from fda_methods.vocabulary.bands import Band, Level
 from fda_methods.vocabulary.bases import BasisSpec, Setting
@@ -267,4 +268,5 @@ METHOD = Method(
         "lowest_order": 1,
         "weight_basis": {"type": "fourier", "size": 3},
     },
+    plots=EQUATIONS,
 )

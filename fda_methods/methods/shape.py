@@ -12,6 +12,7 @@ from fda_engine.shapes import best_starts, by_arc_length, procrustes, spline_thr
 from fda_engine.shapes.outlines import chord_parameter, interpolant, returns_to_start
 from fda_methods.cost import Cost
 from fda_methods.method import JobSpec, Method, Work
+from fda_methods.plots.variation import OUTLINES
 from fda_methods.schema import Matrix, Numbers, Vector
 from fda_methods.vocabulary.bases import PeriodicBSplineBasis
 from fda_methods.vocabulary.block import CurvesBlock, OpenBlock
@@ -208,4 +209,5 @@ METHOD = Method(
         },
         "scale": True,
     },
+    plots=OUTLINES,
 )

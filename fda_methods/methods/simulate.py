@@ -14,6 +14,7 @@ from fda_engine.curves import Curves
 from fda_engine.errors import InputError
 from fda_methods.cost import FLOPS, Cost
 from fda_methods.method import JobSpec, Method, Work
+from fda_methods.plots.smoothing import CURVES
 from fda_methods.schema import WHOLE, Number, Positive, Vector
 from fda_methods.vocabulary.block import CurvesBlock, OpenBlock
 from fda_methods.vocabulary.coefficients import CurvesResult, GridSpec
@@ -101,4 +102,5 @@ METHOD = Method(
         "count": 10,
         "noise": 0.05,
     },
+    plots=CURVES,
 )

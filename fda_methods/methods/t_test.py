@@ -10,6 +10,7 @@ from fda_engine.curves import Curves
 from fda_engine.errors import InputError, within
 from fda_engine.resampling import PermutationPlan, Tally
 from fda_methods.method import Method, Pending, Work
+from fda_methods.plots.testing import COMPARISONS
 from fda_methods.problems import listing
 from fda_methods.vocabulary.coefficients import CoefficientSet, coefficient_set
 from fda_methods.vocabulary.groups import Groups, GroupsSpec
@@ -93,4 +94,5 @@ METHOD = Method(
         "data": {"dataset": "example:growth_height"},
         "groups": {"dataset": "example:growth_children", "column": "sex"},
     },
+    plots=COMPARISONS,
 )

@@ -167,6 +167,16 @@ def sampled_count(document: Any, grid: GridSpec) -> int:
     return points * sum(count + 1 for count in rows)
 
 
+def _stored_basis(spelled: Document) -> Basis:
+    return BASIS_SPEC.validate_python(spelled, context=STORED).build(Setting())
+
+
+def stored_functions(stored: Document, basis: Basis | None = None) -> Functions:
+    """Those of a coefficient set in a result's document. `basis` saves building it again."""
+    curves = Curves(basis or _stored_basis(stored["basis"]), stored["coefficients"])
+    return Linked(curves, stored["link"], stored.get("intercepts")) if "link" in stored else curves
+
+
 def sample_on_grid(document: Any, grid: GridSpec | None) -> None:
     """Give every coefficient set and surface in `document` its points and `values`.
 
@@ -174,15 +184,13 @@ def sample_on_grid(document: Any, grid: GridSpec | None) -> None:
     """
 
     def axis(spelled: Document) -> tuple[Basis, Array]:
-        basis = BASIS_SPEC.validate_python(spelled, context=STORED).build(Setting())
+        basis = _stored_basis(spelled)
         return basis, basis.t if grid is None and isinstance(basis, Grid) else grid_points(grid, basis.domain)
 
     for each in coefficient_sets(document):
         if "basis" in each:
             basis, each["t"] = axis(each["basis"])
-            curves = Curves(basis, each["coefficients"])
-            functions = Linked(curves, each["link"], each.get("intercepts")) if "link" in each else curves
-            each["values"] = functions(each["t"])
+            each["values"] = stored_functions(each, basis)(each["t"])
         else:
             (s_basis, each["s"]), (t_basis, each["t"]) = axis(each["s_basis"]), axis(each["t_basis"])
             each["values"] = Surface(s_basis, t_basis, each["coefficients"])(each["s"], each["t"])

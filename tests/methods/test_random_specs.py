@@ -6,10 +6,15 @@ from typing import get_args
 import numpy as np
 import pytest
 
+from fda_api.digest import digest
+from fda_api.local import run_here
+from fda_api.pictures import offered, picture
+from fda_client.packing import pack
 from fda_engine.exploration.depth import DepthKind
 from fda_methods.catalogue import CATALOGUE
+from fda_methods.documents import to_json
 from fda_methods.problems import ProblemError
-from tests.methods.support import result
+from tests.harness import encode
 
 
 class Specs:
@@ -363,7 +368,15 @@ def test_awkward_specs(method):
     count, succeeded, refusals = int(os.environ.get("RANDOM_SPECS", 200)), 0, []
     for seed in range(count):
         try:
-            succeeded += bool(result({"method": method, "grid": 5, "seed": seed, **Specs(seed).spec(method)}))
+            packed = pack(
+                run_here(encode({"method": method, "grid": 5, "seed": seed, **Specs(seed).spec(method)}))[
+                    "result"
+                ]
+            )
+            to_json(digest(packed))
+            succeeded += all(
+                [picture(method, packed, plot["name"], "json") for plot in offered(method, packed)] or [False]
+            )
         except ProblemError as error:
             refusals.append((seed, error.problem))
         except Exception as error:

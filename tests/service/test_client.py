@@ -216,6 +216,12 @@ def test_the_commands_take_a_file_to_a_result(client, tmp_path):
     fda("result", job["id"], "scores", "-o", "scores.csv")
     assert pd.read_csv(tmp_path / "scores.csv").shape == (30, 2)
 
+    assert fda("plot", job["id"]).startswith("modes ")
+    assert fda("plot", job["id"], "scree").startswith("<svg")
+    fda("plot", job["id"], "-o", "modes.json")
+    assert "vega-lite" in json.loads((tmp_path / "modes.json").read_text())["$schema"]
+    assert "Did you mean 'scores'" in fda("plot", job["id"], "score", fails=True)
+
     (tmp_path / "endless.json").write_bytes(encode(ENDLESS))
     endless = fda("submit", "endless.json", "--no-wait").strip()
     assert "canceled" in fda("cancel", endless)

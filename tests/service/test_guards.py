@@ -83,6 +83,9 @@ def test_references_never_cross_owners(strict):
     _, ann, bob = strict
     dataset = ann.post("/v1/datasets", content=b"id,0,1\na,1,2\n").json()["id"]
     job_id = ann.submit(SMALL, wait=30).json()["id"]
+    for path in ("summary", "plots", "plots/curves.svg"):
+        problem(bob.get(f"/v1/jobs/{job_id}/{path}"), 404)
+        assert ann.get(f"/v1/jobs/{job_id}/{path}").status_code == 200
     problem(bob.get(f"/v1/datasets/{dataset}"), 404)
     problem(bob.delete(f"/v1/datasets/{dataset}"), 404)
     assert bob.get("/v1/datasets").json()["items"] == []

@@ -27,6 +27,7 @@ def test_the_wheel_serves_by_itself(tmp_path):
         assert str(target) in subprocess.check_output(where, env=service.environment, cwd=tmp_path, text=True)
         client = service.serve(program=target / "bin" / "fda")
         assert client.result(CATALOGUE["regression"].example)["permutation_test"]["p_value"] < 0.01
+        assert client.get("/workbench/app.js").status_code == 200
 
 
 @pytest.mark.skipif(not shutil.which("uv"), reason="uv is not on PATH; `make test` puts it there")

@@ -3,8 +3,9 @@
 from fastapi import APIRouter, Request, Response
 
 from fda_api.context import context_of, holdings_of
+from fda_api.digest import digest
 from fda_api.openapi import reply
-from fda_api.replies import problems
+from fda_api.replies import json_reply, problems
 from fda_api.views import Fields, Format, GridQuery, View
 from fda_client.packing import Packed
 from fda_methods.problems import ProblemError
@@ -41,13 +42,23 @@ async def get_spec(request: Request, id: str) -> Response:
     return await View().reply(packed, context)
 
 
-async def _result(request: Request, job_id: str, view: View) -> Response:
-    context, holdings = context_of(request), holdings_of(request)
+@router.get("/summary", responses={200: reply("Digest", "The summary."), **problems(409)})
+async def get_summary(request: Request, id: str) -> Response:
+    """A result's key numbers, and the paths of its curves and lists, however large it is."""
+    return json_reply(await context_of(request).offload.light(digest, (await stored_result(request, id))[1]))
 
-    def read() -> Packed:
+
+async def _result(request: Request, job_id: str, view: View) -> Response:
+    return await view.reply((await stored_result(request, job_id))[1], context_of(request))
+
+
+async def stored_result(request: Request, job_id: str) -> tuple[JobSummary, Packed]:
+    holdings = holdings_of(request)
+
+    def read() -> tuple[JobSummary, Packed]:
         job = JobSummary.from_record(holdings.get("job", job_id))
         if job.status == "succeeded":
-            return holdings.stored(job.id, "result")
+            return job, holdings.stored(job.id, "result")
         if job.error:
             detail = f"The job failed, so it has no result. {job.error.detail}"
         elif job.ended:
@@ -58,4 +69,4 @@ async def _result(request: Request, job_id: str, view: View) -> Response:
             )
         raise ProblemError(409, "no-result", detail)
 
-    return await view.reply(await context.offload.light(read), context)
+    return await context_of(request).offload.light(read)

@@ -3,7 +3,7 @@
 from functools import cache
 
 from fastapi import APIRouter, Request, Response
-from fastapi.responses import PlainTextResponse, RedirectResponse
+from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST
 
 from fda_api.context import context_of
@@ -60,8 +60,3 @@ async def get_metrics(request: Request) -> Response:
     return Response(
         exposition(await context.offload.light(context.store.status)), media_type=CONTENT_TYPE_LATEST
     )
-
-
-@router.get("/", include_in_schema=False)
-async def show_manual() -> Response:
-    return RedirectResponse("/docs")

@@ -9,6 +9,7 @@ from fda_methods.cost import Cost
 from fda_methods.method import Method, Work
 from fda_methods.methods.classify.learner import Learner, derivatives_taken
 from fda_methods.methods.classify.spec import ClassifyResult, ClassifySpec, ClassifyTraining, CrossValidation
+from fda_methods.plots.exploration import CLASSES
 from fda_methods.vocabulary.tables import Variables
 from fda_methods.vocabulary.training import Observations
 
@@ -93,4 +94,5 @@ METHOD = Method(
         "labels": {"dataset": "example:growth_children", "column": "sex"},
         "components": 4,
     },
+    plots=CLASSES,
 )

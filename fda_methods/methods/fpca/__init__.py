@@ -8,6 +8,7 @@ from fda_engine.links import Functions
 from fda_methods.method import Method, Work
 from fda_methods.methods.fpca import dense, sparse
 from fda_methods.methods.fpca.spec import FpcaResult, FpcaSpec
+from fda_methods.plots.variation import COMPONENTS
 from fda_methods.vocabulary.block import OpenBlock
 from fda_methods.vocabulary.observations import Shared
 from fda_methods.vocabulary.sampling import Sampling
@@ -56,4 +57,5 @@ METHOD = Method(
         "penalty": {"operator": "harmonic", "lambda": "gcv"},
         "components": 4,
     },
+    plots=COMPONENTS,
 )

@@ -17,6 +17,7 @@ from fda_methods.methods.predict.spec import (
     SampleModel,
     StatedModel,
 )
+from fda_methods.plots.models import PREDICTIONS
 from fda_methods.schema import STORED
 
 _STATED: TypeAdapter[StatedModel] = TypeAdapter(StatedModel)
@@ -66,4 +67,5 @@ METHOD = Method(
         },
         "data": {"dataset": "example:weather_temperature"},
     },
+    plots=PREDICTIONS,
 )

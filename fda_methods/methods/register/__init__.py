@@ -6,6 +6,7 @@ from fda_engine.registration import decompose
 from fda_methods.method import Method, Work
 from fda_methods.methods.register.aligner import Aligner
 from fda_methods.methods.register.spec import Decomposition, RegisterResult, RegisterSpec, Template
+from fda_methods.plots.variation import REGISTRATION
 from fda_methods.vocabulary.block import CurvesBlock, OpenBlock
 from fda_methods.vocabulary.sources import Sources
 
@@ -79,4 +80,5 @@ METHOD = Method(
         "basis": {"type": "fourier", "domain": [0, 365], "size": 9},
         "warping": "shift",
     },
+    plots=REGISTRATION,
 )

@@ -4,6 +4,7 @@ from fda_methods.method import Method
 from fda_methods.methods.regression.job import prepare
 from fda_methods.methods.regression.result import RegressionResult
 from fda_methods.methods.regression.spec import RegressionSpec
+from fda_methods.plots.models import REGRESSION
 
 _YEAR = {"type": "fourier", "domain": [0, 365], "size": 65}
 
@@ -25,4 +26,5 @@ METHOD = Method(
         },
         "permutation_test": {"count": 1000},
     },
+    plots=REGRESSION,
 )

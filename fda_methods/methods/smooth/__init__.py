@@ -9,12 +9,14 @@ from fda_methods.cost import Cost
 from fda_methods.method import Method, Work
 from fda_methods.methods.smooth.fits import fitting
 from fda_methods.methods.smooth.spec import SizeSearch, SmoothResult, SmoothSpec
+from fda_methods.plots.smoothing import FITS
 from fda_methods.vocabulary.bands import Band
 from fda_methods.vocabulary.block import OpenBlock
 from fda_methods.vocabulary.coefficients import coefficient_set, grid_points, point_count
 from fda_methods.vocabulary.data import as_data
 from fda_methods.vocabulary.dimensions import each_dimension, nested
 from fda_methods.vocabulary.penalties import lambda_search
+from fda_methods.vocabulary.previews import PREVIEW_SIZE, preview
 from fda_methods.vocabulary.roster import PerCurveResult
 
 
@@ -56,12 +58,17 @@ def _prepare_one(spec: SmoothSpec, block: OpenBlock) -> Work[SmoothResult]:
             if sizes
             else None,
             band=band,
+            preview=None if spec.derivative else preview(observed, len(roster)),
             residuals=as_data(observed.less(fit.curves), roster) if spec.residuals else None,
         )
 
     size = how.basis.size
-    cost = how.cost + Cost.of_functions(
-        len(roster), (8 * size + 100 if spec.constraint and spec.derivative else size) + 12
+    cost = (
+        how.cost
+        + Cost(result=PREVIEW_SIZE)
+        + Cost.of_functions(
+            len(roster), (8 * size + 100 if spec.constraint and spec.derivative else size) + 12
+        )
     )
     if spec.residuals:
         cost += Cost(result=2 * sampling.outline.value_count + 20 * len(roster))
@@ -82,4 +89,5 @@ METHOD = Method(
         "basis": {"type": "fourier", "domain": [0, 365], "size": 65},
         "penalty": {"operator": "harmonic", "lambda": "gcv"},
     },
+    plots=FITS,
 )

@@ -11,6 +11,7 @@ from fda_methods.vocabulary.bands import Band, Level
 from fda_methods.vocabulary.coefficients import CoefficientSet
 from fda_methods.vocabulary.data import OwnPoints, SharedPoints
 from fda_methods.vocabulary.penalties import LambdaSearch
+from fda_methods.vocabulary.previews import Observed
 from fda_methods.vocabulary.roster import PerCurveResult
 from fda_methods.vocabulary.sampling import WeightedBlock
 
@@ -73,3 +74,5 @@ class SmoothResult(PerCurveResult):
     band: Band | None = None
     residuals: SharedPoints | OwnPoints | None = None
     """In the form of the data."""
+    preview: list[Observed] | None = None
+    """The data of up to 4 curves, thinned to 500 points, for plots."""
