@@ -2,6 +2,7 @@
 
 import re
 import time
+from itertools import chain
 from pathlib import Path
 
 
@@ -24,7 +25,7 @@ def repeat(function, budget=3.0, most=15):
 
 
 def table(header, rows):
-    for row in (header, ["---"] * len(header), *rows):
+    for row in chain([header, ["---"] * len(header)], rows):
         print("| " + " | ".join(map(str, row)) + " |", flush=True)
     print()
 

@@ -2,9 +2,9 @@
 
 Hip and knee angles of 39 children over one stride (Olshen, Biden, Wyatt and Sutherland 1989).
 
-How well the hip predicts the knee rises and falls within the stride. Without a penalty, 39 children would give a canonical
-correlation of 1 whatever their angles; with one chosen by cross-validation it is still strong, and the
-permutation test confirms it.
+How well the hip predicts the knee rises and falls within the stride. Without a penalty, 39 children would
+give a canonical correlation near 1 whatever their angles; with one chosen by cross-validation it is still
+strong, and the permutation test confirms it.
 """
 
 from fda_client import Client

@@ -55,6 +55,6 @@ if __name__ == "__main__":
             subprocess.run([sys.executable, script], cwd=FOLDER, env=environment, check=True)
             for name in pictures_of(script):  # small enough to keep in git
                 picture = Image.open(FOLDER / name).convert("RGB")
-                picture.resize((picture.width * 2 // 3, picture.height * 2 // 3)).quantize(128).save(
-                    FOLDER / name, optimize=True
-                )
+                picture.resize((picture.width * 2 // 3, picture.height * 2 // 3)).quantize(
+                    256, Image.Quantize.MAXCOVERAGE
+                ).save(FOLDER / name, optimize=True)

@@ -1,9 +1,11 @@
 """Coordinates in which the L2 inner product of curves is the dot product."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
+from scipy.linalg.lapack import dtrcon
 
 from fda_engine.arrays import Array, triangular_root
 from fda_engine.basis import Basis, Grid
@@ -45,4 +47,14 @@ class Coordinates:
         """The functions that have these coordinates."""
         if self.root is None:
             return Curves(self.basis, vectors / self.scales)
-        return Curves(self.basis, np.linalg.lstsq(self.root, vectors.T)[0].T / self.basis.magnitudes)
+        return Curves(self.basis, vectors @ self._inverse.T / self.basis.magnitudes)
+
+    @cached_property
+    def _inverse(self) -> Array:
+        """Where the functions are all but dependent, the pseudo-inverse."""
+        assert self.root is not None
+        sound = len(self.root) == self.basis.size and dtrcon(self.root)[0] > 1e-8
+        return np.asarray(
+            np.linalg.inv(self.root) if sound else np.linalg.lstsq(self.root, np.eye(len(self.root)))[0],
+            float,
+        )

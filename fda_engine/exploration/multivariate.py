@@ -50,7 +50,9 @@ def point_depths(kind: PointDepth, points: Array, reference: Array, projections:
 def _whitened(points: Array, reference: Array) -> tuple[Array, Array, Mask]:
     mean, levels = reference.mean(axis=0), np.abs(reference).max(axis=0)
     scales = (
-        np.maximum(reference.std(axis=0), 1e-6 * np.where(levels > 0, levels, np.abs(points).max(axis=0)))
+        np.maximum(
+            reference.std(axis=0), 1e-6 * np.where(levels > 0, levels, np.abs(points).max(axis=0, initial=0))
+        )
         + 1e-200
     )
     own, others = (points - mean) / scales, (reference - mean) / scales

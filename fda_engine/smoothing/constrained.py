@@ -34,7 +34,7 @@ from fda_engine.smoothing.trials import Path, Trials, coarse_candidates, select_
 Constraint = Literal["positive", "increasing", "decreasing"]
 
 _MARGIN = 1e3  # narrower than for linear fits, since here each λ costs several
-SEARCH_BINS, FIT_BINS = 20, 200  # to a cell, for long curves
+SEARCH_BINS, FIT_BINS = 6, 200  # to a cell, for long curves
 _SUNK = 4.0
 
 

@@ -196,7 +196,6 @@ def heat(x: Array, y: Array, values: Array) -> Chart:
         else {"scheme": "viridis"}
     )
     legend = {
-        "type": "gradient",
         "format": ".3~g",
         "orient": "right",
         "title": None,
@@ -208,11 +207,11 @@ def heat(x: Array, y: Array, values: Array) -> Chart:
         "y": {"scale": {"zero": False, "nice": False}},
         "x2": {"field": "x2"},
         "y2": {"field": "y2"},
-        "fill": color,
-        "stroke": color | {"legend": None},
+        "color": color,
         "tooltip": {"field": "value", "format": ".4~g"},
     }
-    return _layer({"type": "rect", "strokeWidth": 0.6}, [row], BLUE, encoding)
+    # Cells overlap a little, or hairlines would show between them.
+    return _layer({"type": "rect", "x2Offset": 0.7, "y2Offset": -0.7}, [row], BLUE, encoding)
 
 
 def by_name(
@@ -281,7 +280,7 @@ def _layer(
 ) -> Chart:
     encoding = {name: {} for name in "xy" if name in rows[0]} | encoding
     if isinstance(color, str):
-        mark = mark if "fill" in encoding else {"color": color, **mark}
+        mark = {"color": color, **mark}
     else:
         encoding["color"] = {
             "field": "key",

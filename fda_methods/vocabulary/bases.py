@@ -37,6 +37,8 @@ class Setting:
 
     points: Array | None = None
     period: float | None = None
+    fewest: int | None = None
+    """The points of the shortest curve, if the curves do not share theirs."""
 
 
 class _BasisSpec(Spec):
@@ -153,7 +155,7 @@ class WaveletBasis(_BasisSpec):
     type: Literal["wavelet"]
     family: Annotated[str, Field(json_schema_extra={"enum": list(FAMILIES)})] = "sym8"
     size: LocalSize | None = None
-    """A power of 2. By default the largest that the points can fix."""
+    """A power of 2. By default the largest that shared points can fix; else about an eighth of a curve's points."""
     cells: Annotated[int, Field(ge=1, le=1 << 22), WHOLE] | None = None
     """The functions are constant on this many equal cells. By default about one to a point."""
 
@@ -162,9 +164,12 @@ class WaveletBasis(_BasisSpec):
             raise InputError(
                 f"There is no family {self.family[:60]!r}. {suggestion(self.family, FAMILIES)}", "family"
             )
-        size = (
-            1 << (len(_points(setting, "size")).bit_length() - 1) if self.size is None else _number(self.size)
-        )
+        if self.size is None:
+            # Uneven points leave gaps, which only wider functions bridge.
+            fixable = max(1, setting.fewest // 8) if setting.fewest else len(_points(setting, "size"))
+            size = 1 << (fixable.bit_length() - 1)
+        else:
+            size = _number(self.size)
         count = size if setting.points is None else len(setting.points)
         cells = self.cells or (1 << (count - 1).bit_length() if 2 * size <= count else size)
         return Wavelet(self._domain(setting), self.family, size, cells)

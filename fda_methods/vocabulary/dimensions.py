@@ -14,6 +14,9 @@ from fda_methods.schema import Result
 from fda_methods.vocabulary.block import OpenBlock
 from fda_methods.vocabulary.roster import PerCurveResult
 
+# These classes have no source, and pydantic would search the whole stack for it.
+_MADE = {"use_attribute_docstrings": False}
+
 
 @cache
 def nested(result: type[PerCurveResult]) -> type[PerCurveResult]:
@@ -24,10 +27,13 @@ def nested(result: type[PerCurveResult]) -> type[PerCurveResult]:
             each = create_model(
                 f"{result.__name__}{name.title().replace('_', '')}ByDimension",
                 __base__=Result,
+                __cls_kwargs__=_MADE,
                 dimensions=(dict[str, field.rebuild_annotation()], ...),  # type: ignore[arg-type, misc]
             )
             fields[name] = (each, ...) if field.is_required() else (each | None, None)
-    return create_model(f"{result.__name__}ByDimension", __base__=PerCurveResult, **fields)
+    return create_model(
+        f"{result.__name__}ByDimension", __base__=PerCurveResult, __cls_kwargs__=_MADE, **fields
+    )
 
 
 def each_dimension(

@@ -83,7 +83,10 @@ def check_spread(outline: Samples, basis: BasisSpec | str | None) -> None:
 
 
 def built(spec: BasisSpec, sampling: Sampling) -> Basis:
+    fewest = (
+        min(len(panel.t) for panel in sampling.outline.panels) if len(sampling.outline.panels) > 1 else None
+    )
     with within("basis"):
-        basis = spec.build(Setting(sampling.outline.points, sampling.period))
+        basis = spec.build(Setting(sampling.outline.points, sampling.period, fewest))
     check_inside(basis.domain, sampling.outline.points, "basis", "domain")
     return basis

@@ -15,6 +15,7 @@ from fda_methods.catalogue import CATALOGUE
 from fda_methods.documents import to_json
 from fda_methods.problems import ProblemError
 from tests.harness import encode
+from tests.methods.support import result
 
 
 class Specs:

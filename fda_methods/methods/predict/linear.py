@@ -77,7 +77,7 @@ def prepare(spec: PredictSpec, model: RegressionModel) -> Work[PredictResult]:
             prediction_band=prediction_band,
         )
 
-    size = basis.size if basis else 1 if domain is None else 500
+    size = 1 if domain is None else basis.size if basis else 500
     points = 1 if domain is None else point_count(spec.grid)
     cost = (
         inputs.cost

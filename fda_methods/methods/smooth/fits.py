@@ -70,7 +70,7 @@ def _constrained(spec: SmoothSpec, sampling: Sampling, constraint: Constraint) -
 
     if spec.basis is None:
         start = starting_basis(outline, penalty, inner_derivative, linked=True)
-        cost = _cost(outline, start, penalty)
+        cost = _cost(outline, start, penalty, constraint)
         return Fitting(
             start,
             penalty,
@@ -80,14 +80,14 @@ def _constrained(spec: SmoothSpec, sampling: Sampling, constraint: Constraint) -
     basis = built(spec.basis, sampling)
     penalty.check(basis)
     basis.check_derivative(inner_derivative, "derivative")
-    return Fitting(basis, penalty, _cost(outline, basis, penalty), partial(fit_in, basis=basis))
+    return Fitting(basis, penalty, _cost(outline, basis, penalty, constraint), partial(fit_in, basis=basis))
 
 
-def _cost(samples: Samples, basis: Basis, penalty: Penalty) -> Cost:
+def _cost(samples: Samples, basis: Basis, penalty: Penalty, constraint: Constraint) -> Cost:
     size, cells = basis.size, len(first_cells(basis))
 
     def step(points: int) -> float:
-        nodes = 4 * (points + cells)
+        nodes = points if constraint == "positive" else 4 * (points + cells)
         return len(samples) * (nodes * size * (3e-9 + 2 * size / FLOPS) + size**3 / FLOPS + 1e-5) + 2e-4
 
     searching = 0 if isinstance(penalty.lambda_, float) else 100
