@@ -85,10 +85,11 @@ class Sample:
                 "model": {
                     "terms": {
                         "x": {
+                            "type": "integral",
                             "effect": {
                                 "basis": {**splines, "domain": [0, 1]},
                                 "coefficients": np.ones((1, 20)),
-                            }
+                            },
                         }
                     }
                 },

@@ -7,6 +7,7 @@ from functools import cache
 import numpy as np
 
 from fda_engine.approximation import approximate
+from fda_engine.arrays import Interval
 from fda_engine.basis import Basis, BSpline, Grid
 from fda_engine.curves import Curves
 from fda_engine.errors import warn, within
@@ -38,17 +39,22 @@ class Source:
         return self.prepared()[0]
 
     @classmethod
-    def of(cls, opened: OpenBlock, further: int = 0) -> "Source":
+    def of(cls, opened: OpenBlock, further: int = 0, domain: Interval | None = None) -> "Source":
         """Nothing is smoothed unless the block asks for it, or its samples cannot stand as curves.
 
-        The method will take `further` derivatives of them, which counts as asking.
+        The method will take `further` derivatives of them, which counts as asking. `domain` is that of
+        the curves that they will be compared with.
         """
         block, roster = opened.block, opened.roster
         with within(*opened.field, ids=roster.ids):
             content = opened.content()
             derivative, linked = block.derivative, None
             if not isinstance(content, Functions) or block.basis or block.penalty or block.at is not None:
-                basis, cost, curves = _from_samples(block, Sampling.of(block, content), further)
+                basis, cost, curves = _from_samples(
+                    block,
+                    Sampling.of(block, content).reaching(None if block.basis == "interpolate" else domain),
+                    further,
+                )
             elif isinstance(functions := windowed(block, content), Curves):
                 basis, cost, curves = _from_functions(block, functions, further)
             else:

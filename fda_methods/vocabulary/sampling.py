@@ -1,7 +1,7 @@
 """A block's samples, ready to be fitted."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Annotated
 
@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import Field
 
 from fda_engine.algebra import restrict
-from fda_engine.arrays import Array
+from fda_engine.arrays import Array, Interval
 from fda_engine.basis.base import check_inside
 from fda_engine.errors import InputError, within
 from fda_engine.links import Functions, Linked
@@ -72,6 +72,16 @@ class Sampling:
                 (Shared(t, content(t)) if isinstance(content, Functions) else content.at(t)).weighted(weights)
             ),
         )
+
+    def reaching(self, domain: Interval | None) -> "Sampling":
+        """Over just `domain`, if these are scattered points that end near its ends, as random ones do."""
+        if domain is None or self.outline.as_grid() is not None:
+            return self
+        if np.abs(np.subtract(self.outline.domain, domain)).max() > 0.1 * (domain[1] - domain[0]):
+            return self
+        observed = self.take()[1].window(domain)
+        samples = replace(observed.samples(), domain=domain)
+        return Sampling(samples, self.period, lambda: (samples, observed))
 
 
 class WeightedBlock(CurvesBlock):

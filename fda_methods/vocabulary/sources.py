@@ -42,8 +42,12 @@ class Sources:
         names: Sequence[str] | None = None,
         steps: Preparations | None = None,
         further: Further = 0,
+        beside: "Sources | None" = None,
     ) -> Self:
-        """With `names`, it must have just those dimensions. `steps` fill in what the block leaves out."""
+        """With `names`, it must have just those dimensions. `steps` fill in what the block leaves out.
+
+        `beside` are curves with the same `names` that these will be compared with.
+        """
         if names is not None and sorted(names) != sorted(opened.dimensions):
             needed = f"the dimensions {listing(names)}" if names else "plain curves"
             has = listing(opened.dimensions) if opened.dimensions else "no dimensions"
@@ -52,7 +56,10 @@ class Sources:
         def source(name: str | None) -> Source:
             own = steps.dimensions.get(name or "") if isinstance(steps, DimensionPreparations) else steps
             taken = further.get(name or "", 0) if isinstance(further, dict) else further
-            return Source.of(replace(opened.dimension(name), block=opened.block.with_steps(own)), taken)
+            domain = beside.each[beside.names.index(name) if name else 0].basis.domain if beside else None
+            return Source.of(
+                replace(opened.dimension(name), block=opened.block.with_steps(own)), taken, domain
+            )
 
         names = list(names or opened.dimensions)
         return cls(names, [source(name) for name in names] or [source(None)], opened.field)

@@ -99,7 +99,7 @@ class Variables:
                 return Variables(roster, columns=Columns.of(given.scalars, roster, self.columns.names))
         if self.sources is None or isinstance(given, ScalarsBlock):
             raise InputError("Curves can be compared only with curves, and a table with a table.", *field)
-        sources = Sources.of(OpenBlock.of(given, *field, bare=bare), self.names, steps, further)
+        sources = Sources.of(OpenBlock.of(given, *field, bare=bare), self.names, steps, further, self.sources)
         with within(*field):
             self.roster.check_clock(sources.roster)
         for own, its in zip(self.sources, sources, strict=True):

@@ -110,3 +110,21 @@ def test_equations_tell_frequencies_apart_whatever_the_phase():
     found = result({**spec, "classifier": "pda", "weight_basis": {"type": "constant"}})
     assert found["cross_validation"]["error"] == 0
     assert result({"method": "predict", "model": found, "data": spec["data"]})["labels"] == found["labels"]
+
+
+def test_curves_at_random_times_are_judged_though_they_miss_the_ends():
+    rng = np.random.default_rng(0)
+
+    def scattered(count):
+        times = rng.random((count, 30))
+        return {
+            "curves": [
+                {"t": t, "values": np.sin((3 + 3 * (row % 2)) * t) + 0.1 * rng.normal(size=30)}
+                for row, t in enumerate(times)
+            ]
+        }
+
+    data, new = scattered(40), scattered(4)
+    found = result({"method": "classify", "data": data, "labels": [0, 1] * 20, "test": {"data": new}})
+    assert found["predictions"] == ["0", "1"] * 2
+    assert min(result({"method": "depth", "data": new, "reference": {"data": data}})["depths"]) > 0.1

@@ -211,3 +211,32 @@ def test_each_kind_of_part_has_a_table(client):
 
 def test_a_path_on_the_server_is_never_read(client):
     assert "Upload" in problem(client.submit({**SMALL, "data": {"file": __file__}}), 422)["detail"]
+
+
+def test_models_that_keep_their_curves_are_chained_with_their_own_ids(client):
+    children, sex = (
+        {"dataset": "example:growth_height"},
+        {"dataset": "example:growth_children", "column": "sex"},
+    )
+    three = {"data": children, "select": ["girl02", "boy03", "girl01"]}
+    model = client.submit({"method": "classify", "data": children, "labels": sex, "test": three}).json()["id"]
+    assert client.result({"method": "predict", "model": {"job": model}, "data": three})["labels"] == [
+        "girl",
+        "boy",
+        "girl",
+    ]
+    grouped = client.result({"method": "depth", **three, "groups": {"job": model, "field": "predictions"}})
+    assert grouped["groups"]["medians"][0] == "boy03"
+    lines = client.get(f"/v1/jobs/{model}/result/predictions?format=csv").text.split()
+    assert lines == ["id,predictions", "girl02,girl", "boy03,boy", "girl01,girl"]
+
+    gait = {"dimensions": {joint: {"dataset": f"example:gait_{joint}"} for joint in ("hip", "knee")}}
+    for method, field in [("cluster", "labels"), ("depth", "depths")]:
+        job = client.submit({"method": method, "data": gait}, wait=30).json()
+        again = client.result({"method": "predict", "model": {"job": job["id"]}, "data": gait})
+        assert again[field] == pytest.approx(job["result"][field])
+
+
+def test_a_matrix_of_distances_too_large_to_return_is_never_queued(client):
+    reply = client.submit({"method": "distance", "data": {"t": [0, 1], "values": [[0, 1]] * 50_000}})
+    assert (reply.status_code, reply.json()["type"]) == (422, "urn:fda:over-limit")

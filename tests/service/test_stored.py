@@ -36,6 +36,9 @@ def test_stored_jobs_and_datasets_open_and_queued_jobs_finish(tmp_path, path):
         assert [
             url for url, reply in stored["replies"].items() if not holds(client.get(url).json(), reply)
         ] == []
+        jobs = client.get("/v1/jobs?status=succeeded").json()["items"]
+        plots = [client.get(f"/v1/jobs/{job['id']}/plots").json()["items"] for job in jobs]
+        assert {client.get(plot["url"]).status_code for each in plots for plot in each} == {200}
         assert_allclose(client.ended(stored["queued"])["result"]["curves"]["values"], [[1, 5], [2, 6]])
         assert client.result({"method": "describe", "data": {"dataset": stored["dataset"]}})["ids"] == [
             "a",

@@ -26,6 +26,7 @@ from fda_methods.methods.regression.result import ModelUncertainty
 from fda_methods.vocabulary.bands import Band
 from fda_methods.vocabulary.bases import Setting
 from fda_methods.vocabulary.coefficients import Pointwise, coefficient_set, grid_points, point_count
+from fda_methods.vocabulary.preparation import Source
 
 
 def prepare(spec: PredictSpec, model: RegressionModel) -> Work[PredictResult]:
@@ -77,12 +78,13 @@ def prepare(spec: PredictSpec, model: RegressionModel) -> Work[PredictResult]:
             prediction_band=prediction_band,
         )
 
-    size = 1 if domain is None else basis.size if basis else 500
+    given = sum(each.basis.size for each, _ in inputs.given if isinstance(each, Source))
+    size = 1 if domain is None else basis.size if basis else 500 + 8 * given
     points = 1 if domain is None else point_count(spec.grid)
     cost = (
         inputs.cost
         + Cost.of_functions(len(roster), size)
-        + Cost.of_passes(len(roster) * 8 * size, 10 * len(terms), 4)
+        + Cost.of_passes(len(roster) * size, 20 * len(terms), 16)
     )
     cost += Cost(spec.steps * (0.1 if any(term.type == "historical" for term in terms) else 2e-3))
     if uncertainty:
