@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from fda_engine.arrays import Array, blocks
+from fda_engine.arrays import Array, Indices, blocks
 from fda_engine.basis import Grid
 from fda_engine.basis.quadrature import trapezoid
 from fda_engine.curves import Curves
@@ -79,10 +79,24 @@ def by_ranks(
             )
         )
     ):
-        own = np.ascontiguousarray(values[:, columns].T)
-        ordered = np.sort(own)
+        ordered, order = _sorted(np.ascontiguousarray(values[:, columns].T))
         others = ordered if reference is None else np.sort(reference[:, columns].T)
-        reduce(columns, *count_sides(others, ordered, own.argsort().ravel(), slack))
+        reduce(columns, *count_sides(others, ordered, order.ravel(), slack))
+
+
+def _sorted(rows: Array) -> tuple[Array, Indices]:
+    """Each row in order, and that order.
+
+    Sorting is thrice as fast as argsort, so each number carries its place in its last bits. That misplaces
+    only numbers that differ in no others.
+    """
+    mask = (1 << rows.shape[1].bit_length()) - 1
+    order = rows.view(np.int64) & ~mask
+    order |= np.arange(rows.shape[1])
+    order.view(float).sort()
+    order &= mask
+    ordered = rows.take(order + rows.shape[1] * np.arange(len(rows))[:, None], mode="clip")
+    return (np.sort(rows), rows.argsort()) if (ordered[:, 1:] < ordered[:, :-1]).any() else (ordered, order)
 
 
 def averaged(rule: Rule, values: Array, reference: Array | None, shares: Array, slack: float = 0) -> Array:

@@ -134,6 +134,11 @@ def test_rank_depths_count_pairs_ties_and_crossings(own_reference):
         assert_allclose(run("depth", x, depth=depth, **options)["depths"], expected)
 
 
+def test_ranks_see_the_last_bit():
+    steps = (10 * walks(40)).round()
+    assert_allclose(run("depth", 1 + steps * 2.0**-52)["depths"], run("depth", steps)["depths"])
+
+
 def test_modal_depth_is_the_same_whether_distances_are_held_or_streamed(monkeypatch):
     x = walks(300)
     gaps = pdist(x * WEIGHTS**0.5)

@@ -20,13 +20,13 @@ def prepare(spec: ClassifySpec) -> Work[ClassifyResult]:
     test = spec.test and data.like(spec.test, "test", steps=spec, further=further)
     count, others = len(data.roster), len(test.roster) if test else 0
     learner, folds = Learner.of(spec, data, spec.labels, spec.seed, others), min(spec.folds, count)
-    classes, codes = learner.classes, learner.codes
+    classes, codes, recipe = learner.classes, learner.codes, learner.recipe()
 
     def compute() -> ClassifyResult:
         known = data.elements()
         # What the training curves chose, such as λ, prepares the test curves too.
         new = spec.test and data.like(spec.test, "test", steps=data.preparation(), further=further)
-        classifier = learner.build(known.joined(new.elements()) if new else known)
+        classifier = recipe.build(known.joined(new.elements()) if new else known)
         with quietly():
             verdict = classifier(np.arange(count), codes, np.arange(count + others))
         left_out = cross_validate(classifier, known, codes, folds) if folds else None
@@ -67,13 +67,13 @@ def prepare(spec: ClassifySpec) -> Work[ClassifyResult]:
             training=ClassifyTraining(
                 method="classify",
                 observations=Observations.of(data, known) if spec.keeps(data) else None,
-                options=learner.settled(verdict),
+                options=learner.settled(verdict, recipe.metric),
                 labels=learner.names(codes),
                 seed=spec.seed or 0,
             ),
         )
 
-    cost = data.cost + (test.cost if test else Cost()) + learner.once + learner.each_fold.repeated(1 + folds)
+    cost = data.cost + (test.cost if test else Cost()) + recipe.once + recipe.each_fold.repeated(1 + folds)
     cost += data.shown_cost(len(classes) + 2) + spec.training_cost(data)
     room = 8 + max(map(len, classes))  # a label, in numbers' worth
     return Work(

@@ -2,11 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Self
+from functools import partial
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from fda_engine.arrays import Indices
+from fda_engine.basis import Basis
 from fda_engine.classification import (
     Classifier,
     Discriminant,
@@ -28,13 +30,6 @@ from fda_methods.vocabulary.scalars import Labels, levels
 from fda_methods.vocabulary.sources import Further
 from fda_methods.vocabulary.tables import Variables
 
-_OPTIONS = {
-    "lda": ("components", "discriminant_penalty"),
-    "logistic": ("components",),
-    "knn": ("neighbors", "metric"),
-    "max_depth": ("depth", "metric", "bandwidth", "projections"),
-    "pda": ("order", "weight_basis", "weight_penalty"),
-}
 _MOST_CLASSES = 200
 
 
@@ -42,24 +37,36 @@ def derivatives_taken(options: ClassifierOptions) -> Further:
     return options.order if options.classifier == "pda" else further_for(options.metric)
 
 
+class Recipe(NamedTuple):
+    """`build` takes the training curves followed by any others. Folds do not repeat what costs `once`."""
+
+    build: Callable[[Elements], Classifier]
+    each_fold: Cost
+    once: Cost = Cost()
+    metric: MetricsSpec | None = None
+
+
 @dataclass(frozen=True)
 class Learner:
-    """`build` takes the training curves followed by any others. `once` is the cost that folds do not repeat."""
+    """It learns from `data`, and judges `everyone`: those and some more."""
 
     options: ClassifierOptions
+    data: Variables
     classes: list[str]
     codes: Indices
-    build: Callable[[Elements], Classifier]
-    metric: MetricsSpec | None
-    once: Cost
-    each_fold: Cost
+    everyone: int
+    seed: int | None
 
     @classmethod
     def of(
         cls, options: ClassifierOptions, data: Variables, labels: Labels, seed: int | None, others: int
     ) -> Self:
-        """It will also judge so many `others`."""
-        _check_options(options)
+        own = _CLASSIFIERS[options.classifier][1]
+        for name, field in ClassifierOptions.model_fields.items():
+            if name not in (*own, "classifier") and getattr(options, name) != field.default:
+                raise InputError(
+                    f"The classifier {options.classifier!r} takes only {listing(own)}. Remove this.", name
+                )
         with within("labels"):
             classes, codes = levels(labels, data.roster)
             if not 2 <= len(classes) <= _MOST_CLASSES:
@@ -70,61 +77,23 @@ class Learner:
                 raise InputError(
                     f"The class {listing(single)} has one curve. Add more, or leave it out with select."
                 )
-        count, everyone, bases = len(codes), len(codes) + others, [each.basis for each in data.sources or ()]
-        build: Callable[[Elements], Classifier]
-        metric, once = None, sum(map(coordinates_cost, bases), Cost.of_passes(everyone * data.size, 4, 4))
+        return cls(options, data, classes, codes, len(codes) + others, seed)
 
-        if options.classifier == "knn":
-            metrics = Metrics.of(options.metric, data, labelled=True)
-            metric, ranking = (
-                metrics.stated,
-                metrics.cost(everyone * count / 2) + Cost.of_passes(everyone * count, 6, 3),
-            )
-            each = Cost.of_passes(everyone * (options.neighbors or 51) * (len(classes) + 4), 6, 4)
-            once, each = (once, each + ranking) if metrics.learns else (once + ranking, each)
-            build = lambda curves: Neighbors(curves, count, metrics.each, options.neighbors)  # noqa: E731
-        elif options.classifier == "max_depth":
-            depths = Depths.of(options, data, seed, "modal")
-            if depths.metrics.supervised:
-                raise InputError('The metric "pls" cannot be fitted within each class. Use "pca".', "metric")
-            each = depths.cost(everyone // 4, count // len(classes)).repeated(len(classes)) + depths.cost(
-                count
-            )
-            build = lambda curves: MaximumDepth(curves, depths.depth)  # noqa: E731
-            metric = depths.stated(None).metric
-        elif options.classifier == "pda":
-            each = Cost()
-            for basis in bases:
-                unknowns = (
-                    options.order
-                    * options.weights_for(basis, int(np.bincount(codes).min()), options.order)[0].size
-                )
-                each += Cost(len(classes) * 50 * (2e-4 + 10 * unknowns**3 / FLOPS), 40 * unknowns**2)
-                each += Cost.of_passes(everyone * 2 * node_count(basis) * (options.order + 1), 10, 3)
-            build = lambda curves: LeastResidual(curves, options.order, options.weights_for)  # noqa: E731
-        elif options.discriminant_penalty:
-            penalty, each = options.discriminant_penalty.build(), Cost.of_factoring(count, data.size)
-            for basis in bases if penalty.lambda_ != 0 else ():
-                basis.check_derivative(penalty.order, "discriminant_penalty")
-                once += Cost.of_factoring(node_count(basis), basis.size).repeated(2)
-            build = lambda curves: PenalizedDiscriminant(curves, penalty)  # noqa: E731
-        else:
-            unknowns = (
-                len(classes)
-                * min(options.components or 20, count, data.size)
-                * (options.classifier == "logistic")
-            )
-            each = Cost.of_factoring(max(count, data.size), min(count, data.size)).repeated(0.2)
-            each += Cost(20 * (count + unknowns) * unknowns**2 / FLOPS, 4 * (count + unknowns) * unknowns)
-            linear = Logistic if options.classifier == "logistic" else Discriminant
-            build = lambda curves: linear(curves, options.components)  # noqa: E731
-        each += Cost(3e-4, everyone * len(classes) ** 2)
-        return cls(options, classes, codes, build, metric, once, each)
+    @property
+    def bases(self) -> list[Basis]:
+        return [each.basis for each in self.data.sources or ()]
+
+    def recipe(self) -> Recipe:
+        own = _CLASSIFIERS[self.options.classifier][0](self)
+        once = sum(map(coordinates_cost, self.bases), Cost.of_passes(self.everyone * self.data.size, 4, 4))
+        return own._replace(
+            once=own.once + once, each_fold=own.each_fold + Cost(3e-4, self.everyone * len(self.classes) ** 2)
+        )
 
     def names(self, codes: Indices) -> list[str]:
         return [self.classes[code] for code in codes]
 
-    def settled(self, verdict: Verdict) -> ClassifierOptions:
+    def settled(self, verdict: Verdict, metric: MetricsSpec | None) -> ClassifierOptions:
         """The options that learn the same again without a search."""
         options: dict[str, Any] = {
             name: getattr(self.options, name) for name in ClassifierOptions.model_fields
@@ -132,16 +101,75 @@ class Learner:
         chosen, penalty = dict(verdict.chosen), self.options.discriminant_penalty
         if penalty:
             options["discriminant_penalty"] = penalty.model_copy(update={"lambda_": chosen.pop("lambda")})
-        options |= {**chosen, "metric": self.metric}
+        options |= {**chosen, "metric": metric}
         return ClassifierOptions.model_construct(**options)
 
 
-def _check_options(options: ClassifierOptions) -> None:
-    own = _OPTIONS[options.classifier]
-    for name, field in ClassifierOptions.model_fields.items():
-        if name not in (*own, "classifier") and getattr(options, name) != field.default:
-            raise InputError(
-                f"The classifier {options.classifier!r} takes only {listing(own)}. Remove this.", name
-            )
-    if options.components and options.discriminant_penalty:
+def _components_cost(learner: Learner) -> Cost:
+    few, many = sorted((len(learner.codes), learner.data.size))
+    return Cost.of_factoring(many, few).repeated(0.2)
+
+
+def _discriminant(learner: Learner) -> Recipe:
+    options = learner.options
+    if options.discriminant_penalty is None:
+        return Recipe(partial(Discriminant, components=options.components), _components_cost(learner))
+    if options.components:
         raise InputError("Give either components or a discriminant_penalty.", "components")
+    penalty, once = options.discriminant_penalty.build(), Cost()
+    for basis in learner.bases if penalty.lambda_ != 0 else ():
+        basis.check_derivative(penalty.order, "discriminant_penalty")
+        once += Cost.of_factoring(node_count(basis), basis.size)
+    each = Cost.of_factoring(len(learner.codes), learner.data.size).repeated(0.6)
+    return Recipe(partial(PenalizedDiscriminant, penalty=penalty), each, once)
+
+
+def _logistic(learner: Learner) -> Recipe:
+    count, components = len(learner.codes), learner.options.components
+    unknowns = len(learner.classes) * min(components or 20, count, learner.data.size)
+    newton = Cost(20 * (count + unknowns) * unknowns**2 / FLOPS, 4 * (count + unknowns) * unknowns)
+    return Recipe(partial(Logistic, components=components), _components_cost(learner) + newton)
+
+
+def _neighbors(learner: Learner) -> Recipe:
+    count, wanted = len(learner.codes), learner.options.neighbors
+    metrics, pairs = Metrics.of(learner.options.metric, learner.data, labelled=True), learner.everyone * count
+    ranking = metrics.cost(pairs / 2) + Cost.of_passes(pairs, 6, 3)
+    votes = Cost.of_passes(learner.everyone * (wanted or 51) * (len(learner.classes) + 4), 6, 4)
+    each, once = (votes + ranking, Cost()) if metrics.learns else (votes, ranking)
+    return Recipe(
+        partial(Neighbors, known=count, metrics=metrics.each, count=wanted), each, once, metrics.stated
+    )
+
+
+def _maximum_depth(learner: Learner) -> Recipe:
+    depths, count, classes = (
+        Depths.of(learner.options, learner.data, learner.seed, "modal"),
+        len(learner.codes),
+        len(learner.classes),
+    )
+    if depths.metrics.supervised:
+        raise InputError('The metric "pls" cannot be fitted within each class. Use "pca".', "metric")
+    each = depths.cost(learner.everyone // 4, count // classes).repeated(classes) + depths.cost(count)
+    return Recipe(
+        partial(MaximumDepth, depth=depths.depth), each.repeated(0.5), metric=depths.stated(None).metric
+    )
+
+
+def _least_residual(learner: Learner) -> Recipe:
+    order, weights_for, each = learner.options.order, learner.options.weights_for, Cost()
+    for basis in learner.bases:
+        unknowns = order * weights_for(basis, int(np.bincount(learner.codes).min()), order)[0].size
+        each += Cost(len(learner.classes) * 50 * (2e-4 + 10 * unknowns**3 / FLOPS), 40 * unknowns**2)
+        each += Cost.of_passes(learner.everyone * 2 * node_count(basis) * (order + 1), 10, 3)
+    return Recipe(partial(LeastResidual, order=order, weights_for=weights_for), each)
+
+
+_CLASSIFIERS = {
+    "lda": (_discriminant, ("components", "discriminant_penalty")),
+    "logistic": (_logistic, ("components",)),
+    "knn": (_neighbors, ("neighbors", "metric")),
+    "max_depth": (_maximum_depth, ("depth", "metric", "bandwidth", "projections")),
+    "pda": (_least_residual, ("order", "weight_basis", "weight_penalty")),
+}
+"""How each is made, and the options that it takes."""

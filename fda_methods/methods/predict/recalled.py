@@ -48,9 +48,10 @@ def prepare(spec: PredictSpec, model: SampleModel) -> Work[PredictResult]:
         if known.sources is None:
             raise InputError("A classifier needs curves.", "observations")
         learner = Learner.of(training.options, known, list(training.labels), training.seed, others)
+        recipe = learner.recipe()
 
     def compute() -> PredictResult:
-        classifier = learner.build(known.elements().joined(new.elements()))
+        classifier = recipe.build(known.elements().joined(new.elements()))
         verdict = classifier(np.arange(count), learner.codes, count + np.arange(others))
         return result(
             labels=learner.names(verdict.codes),
@@ -60,7 +61,7 @@ def prepare(spec: PredictSpec, model: SampleModel) -> Work[PredictResult]:
         )
 
     room = (others + len(learner.classes)) * (2 * len(learner.classes) + max(map(len, learner.classes)))
-    return Work(compute, cost + learner.once + learner.each_fold + Cost(result=room), None)
+    return Work(compute, cost + recipe.once + recipe.each_fold + Cost(result=room), None)
 
 
 def _new(spec: PredictSpec, known: Variables, model: SampleModel, further: Further) -> Variables:
