@@ -3,7 +3,9 @@
 import asyncio
 import os
 import random
+import sys
 import time
+import traceback
 import uuid
 import warnings
 from abc import ABC, abstractmethod
@@ -63,7 +65,7 @@ class Session(ABC):
                 job.document["error"] or {"status": 409, "detail": f"The job {job['id']} was canceled."}
             )
         for message in job["warnings"]:
-            warnings.warn(message, FdaWarning, stacklevel=4)
+            warnings.warn(message, FdaWarning, stacklevel=_callers_level())
         result: Result = job["result"] or (await self.job(job))["result"]
         return Result(result.document, self.evaluator, job["id"])
 
@@ -256,6 +258,14 @@ class Session(ABC):
                 raise FdaError(problem)
             await self._sleep(pause * random.uniform(1, 1.3))
             pause = min(2 * pause, 2)
+
+
+def _callers_level() -> int:
+    """So that a warning points at the user's line, through however many of ours."""
+    frames = enumerate(traceback.walk_stack(sys._getframe(1)), 1)
+    return next(
+        (level for level, (frame, _) in frames if frame.f_globals.get("__package__") != __package__), 1
+    )
 
 
 def _path(kind: str, item: Result | str) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import linalg
 
 from fda_engine.arrays import Array, cross_product_root, deal, row_squares
-from fda_engine.basis import Grid
+from fda_engine.basis import Basis, Grid
 from fda_engine.basis.penalty import Operator, Penalty
 from fda_engine.decomposition.space import Space
 from fda_engine.errors import InputError
@@ -18,8 +18,12 @@ from fda_engine.smoothing.banded import BandedSystem
 from fda_engine.smoothing.search import Search, choose
 from fda_engine.smoothing.trials import coarse_candidates
 
-MOST_DENSE = 400
 MOST_LEFT_SINGLY = 60
+
+
+def is_banded(basis: Basis, curve_count: int) -> bool:
+    """Whether solving each curve anew for each λ is quicker than diagonalising the penalty once."""
+    return isinstance(basis, Grid) and basis.size > max(400, curve_count, 100 * curve_count**0.5)
 
 
 class _Fold(NamedTuple):
@@ -39,9 +43,7 @@ class Smoother:
 
     @cached_property
     def _banded(self) -> bool:
-        bases = [part.basis for part in self.space.parts]
-        few = len(self.space.data) < min(basis.size for basis in bases)
-        return few and all(isinstance(basis, Grid) and basis.size > MOST_DENSE for basis in bases)
+        return all(is_banded(part.basis, len(self.space.data)) for part in self.space.parts)
 
     @cached_property
     def _axes(self) -> tuple[Array, Array]:

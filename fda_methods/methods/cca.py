@@ -177,12 +177,12 @@ def _cost(spec: CcaSpec, x: Variables, y: Variables, penalties: tuple[Penalty, P
         for source in variables.sources or ():
             cost += coordinates_cost(source.basis)
             if penalty.lambda_ != 0:
-                cost += Cost.of_factoring(node_count(source.basis), source.basis.size).repeated(2)
+                cost += Cost.of_factoring(node_count(source.basis), source.basis.size).repeated(0.7)
     few, many = sorted(min(count, each.size) for each in (x, y))
     if any(each.lambda_ == "cv" for each in penalties):
         folds = count if count <= MOST_LEFT_SINGLY else 10
         cost += Cost(
-            40 * folds * (1e-5 + (10 * min(many, 80) + count / folds) * min(many, 80) ** 2 / FLOPS),
+            40 * folds * (1e-5 + (10 * min(many, 80) + 20 * count / folds) * min(many, 80) ** 2 / FLOPS),
             30 * folds * many**2,
         )
     if spec.permutation_test:

@@ -88,7 +88,12 @@ def _prepare_one(
             return CurvesResult.of(apply(x.curves()), roster)
 
     size = sum(each.basis.size * (1 if isinstance(each.basis, Grid) else 6) for each in (x, y))
-    cost = x.cost + y.cost + Cost.of_functions(len(roster), size) + Cost.of_passes(len(roster) * size, 20, 8)
+    cost = (
+        x.cost
+        + y.cost
+        + Cost.of_functions(len(roster), size)
+        + Cost.of_passes(len(roster) * size, 4 if isinstance(x.basis, Grid) else 20, 8)
+    )
     return Work(compute, cost, x.basis.domain)
 
 

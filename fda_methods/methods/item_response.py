@@ -169,7 +169,7 @@ def prepare(spec: ItemResponseSpec) -> Work[ItemResponseResult]:
         + len(names) * basis.size**2 * (400 + basis.size) / FLOPS
     )
     cost = Cost(
-        200 * step, 8 * responses.size + 200 * len(roster) + 20 * len(names) * basis.size**2, 8 * len(roster)
+        110 * step, 8 * responses.size + 200 * len(roster) + 20 * len(names) * basis.size**2, 8 * len(roster)
     )
     cost += Cost.of_functions(len(names) * (2 + len(groups[0] if groups else ())) + 3, 10 * basis.size + 100)
     return Work(compute, cost, basis.domain)

@@ -138,7 +138,7 @@ def prepare(spec: OutliersSpec) -> Work[OutliersResult]:
     cost += Cost(result=(9 + min(count, 50)) * points + count * (16 + len(names)) + 200 * len(names))
     if resampled:
         each = depths.cost(count).seconds + count * min(count, data.size) * (1e-8 + 2 * data.size / FLOPS)
-        cost += Cost(spec.resamples * (each + 2e-4), replicates=spec.resamples, tallies=spec.resamples)
+        cost += Cost(spec.resamples * (0.6 * each + 2e-4), replicates=spec.resamples, tallies=spec.resamples)
         cost += Cost.of_factoring(count, min(count, data.size))
     return Work(compute, cost, None)
 

@@ -70,7 +70,7 @@ def prepare(spec: SimulateSpec) -> Work[CurvesResult]:
         spec.count * grid.size, passes=10, copies=2
     )
     if spec.process == "gaussian":
-        cost += Cost((5 * grid.size + 4 * spec.count) * grid.size**2 / FLOPS, 5 * grid.size**2)
+        cost += Cost((3 * grid.size + 4 * spec.count) * grid.size**2 / FLOPS, 5 * grid.size**2)
     return Work(compute, cost, grid.domain)
 
 

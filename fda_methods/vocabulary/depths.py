@@ -80,7 +80,7 @@ class Depths:
         if kind == "modal":
             searched = others**2 / 2 * (self.depth.bandwidth is None)
             held = Cost(memory=3 * searched if others <= MOST_HELD else 1 << 23)
-            return self.metrics.cost(pairs / (1 if reference else 2) + searched) + Cost(5e-9 * pairs) + held
+            return self.metrics.cost(pairs / (1 if reference else 2) + searched) + Cost(2e-9 * pairs) + held
         values = Cost.of_passes(everyone * width, 10, 3)
         if kind in ("random_projection", "random_tukey"):
             return values + Cost.of_passes(everyone * self.depth.projections, 15, 3)

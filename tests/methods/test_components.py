@@ -69,7 +69,7 @@ def test_the_chosen_lambda_best_rebuilds_left_out_curves(coefficients):
 def test_long_samples_are_smoothed_on_a_band_to_the_same_components(rng, monkeypatch):
     t = np.linspace(0, 2, 60) ** 1.3
     values = rng.normal(size=(9, 3)) @ waves(t) + 0.5 * rng.normal(size=(9, 60))
-    monkeypatch.setattr(smoothed, "MOST_DENSE", 10)
+    monkeypatch.setattr(smoothed, "is_banded", lambda *_: True)
     found = result(
         {
             "method": "fpca",

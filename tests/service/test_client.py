@@ -107,7 +107,7 @@ def test_errors_and_warnings_are_the_services(fda):
         fda.run(FAILING)
     with pytest.warns(FdaWarning) as caught:
         fda.run(method="evaluate", data={"t": T, "values": np.ma.masked_greater(VALUES, 110)})
-    assert "gaps" in str(caught[0].message)
+    assert ("gaps" in str(caught[0].message), caught[0].filename) == (True, __file__)
     with pytest.raises(FdaError, match="cannot be reached"):
         Client(f"http://127.0.0.1:{free_port()}", patience=0.2).jobs()
 

@@ -7,7 +7,7 @@ import * as service from "./service.js";
 import { asCurl, asPython } from "./snippets.js";
 import { addJob, choose, hasSource, inputs, loadSources, suggestion, upload } from "./sources.js";
 
-const PENALTIES = ["component_penalty", "discriminant_penalty", "weight_penalty", "penalty"];
+const PENALTIES = ["component_penalty", "discriminant_penalty", "weight_penalty", "mean_penalty", "penalty"];
 let methods, spec;
 
 const methodOf = ({ method }) => methods.find(({ name }) => name === method) ?? methods[0];

@@ -119,7 +119,7 @@ def _discriminant(learner: Learner) -> Recipe:
     penalty, once = options.discriminant_penalty.build(), Cost()
     for basis in learner.bases if penalty.lambda_ != 0 else ():
         basis.check_derivative(penalty.order, "discriminant_penalty")
-        once += Cost.of_factoring(node_count(basis), basis.size)
+        once += Cost.of_factoring(node_count(basis), basis.size).repeated(0.7)
     each = Cost.of_factoring(len(learner.codes), learner.data.size).repeated(0.6)
     return Recipe(partial(PenalizedDiscriminant, penalty=penalty), each, once)
 

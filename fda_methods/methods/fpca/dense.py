@@ -5,11 +5,10 @@ from typing import Any
 import numpy as np
 
 from fda_engine.arrays import Array
-from fda_engine.basis import Grid
 from fda_engine.basis.penalty import NO_PENALTY, Penalty, TargetDf
 from fda_engine.decomposition import PrincipalComponents, fpca
 from fda_engine.decomposition.principal import check_components
-from fda_engine.decomposition.smoothed import MOST_DENSE, MOST_LEFT_SINGLY
+from fda_engine.decomposition.smoothed import MOST_LEFT_SINGLY, is_banded
 from fda_engine.decomposition.space import Elements, Space, part_variances
 from fda_engine.decomposition.stability import bootstrap_components
 from fda_engine.errors import InputError, within
@@ -158,7 +157,7 @@ def _cost(spec: FpcaSpec, sources: Sources, size: int, penalty: Penalty) -> Cost
     cost += Cost((curves * size + 10 * rank**2) * rank / FLOPS, 4 * rank**2, (curves + count) * (count + 4))
     for basis in (source.basis for source in sources):
         cost += coordinates_cost(basis)
-        if penalty.lambda_ != 0 and not (isinstance(basis, Grid) and basis.size > max(MOST_DENSE, curves)):
+        if penalty.lambda_ != 0 and not is_banded(basis, curves):
             cost += Cost.of_factoring(node_count(basis), basis.size).repeated(2) + Cost(memory=2 * size**2)
     if penalty.lambda_ != 0 or spec.bootstrap:
         each = (6 * size + 10 * rank) * rank**2 / FLOPS + rank * size * 2e-7

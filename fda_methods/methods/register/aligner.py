@@ -153,7 +153,11 @@ class Aligner:
     def cost(self, *, to_target: bool) -> Cost:
         count, kind = len(self.sources.roster), self.options.warping
         points = sum(max(source.basis.resolution, 256) for source in self.sources)
-        cost = self.sources.cost + self.carrying_cost(self.sources) + Cost.of_passes(count * points, 150, 14)
+        cost = (
+            self.sources.cost
+            + self.carrying_cost(self.sources)
+            + Cost.of_passes(count * points, 15 if kind == "landmark" else 100, 14)
+        )
         if kind == "continuous":
             size = self.warp_basis.size if self.warp_basis else 12
             cells = min(points // 2, continuous.MOST_CELLS)
@@ -166,7 +170,7 @@ class Aligner:
         else:
             cost += Cost(result=2 * points + 10 * count)
         warp_size = {"shift": 2, "landmark": 100, "continuous": 100, "elastic": 700}[kind]
-        return cost + Cost.of_functions(2 * count, warp_size) + Cost.of_passes(count * warp_size, 200, 20)
+        return cost + Cost.of_functions(2 * count, warp_size) + Cost.of_passes(count * warp_size, 100, 20)
 
     def carrying_cost(self, sources: Sources) -> Cost:
         cost, count = Cost(), len(sources.roster) + 1
