@@ -35,7 +35,7 @@ class _OnComponents:
 
     def _scores(self, training: Indices, codes: Indices) -> tuple[Array, Array]:
         """Every curve's, with a sum of squares of 1 over the training curves; and the directions that give them."""
-        centered, room = self._space.centered, max(1, len(codes) - codes.max() - 1)
+        centered, room = self._space.centered, max(1, len(codes) - int(codes.max()) - 1)
         mean, wanted = (
             centered[training].mean(axis=0),
             self.components or int(min(MOST_SEARCHED, -(-room // 2), centered.shape[1])),

@@ -72,10 +72,10 @@ class Neighbors:
                     break
                 width *= 4
             voters = classes[near[usable & (np.cumsum(usable, axis=1) <= count)]].reshape(-1, count, 1)
-            return np.cumsum(
-                (voters == np.arange(members.shape[1])) * (1 + 1e-9 / np.arange(1.0, count + 1))[:, None],
-                axis=1,
-            )
+            ballots = (voters == np.arange(members.shape[1])) * (1 + 1e-9 / np.arange(1.0, count + 1))[
+                :, None
+            ]
+            return np.asarray(np.cumsum(ballots, axis=1), dtype=float)
 
         count = most
         if self.count is None:

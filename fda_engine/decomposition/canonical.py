@@ -31,7 +31,7 @@ class Side:
         space = Space.of(elements)
         design, count = space.centered, len(space.data)
         sizes = np.linalg.norm(design, axis=0)
-        units, rounding = np.ones(len(sizes)), 1e-20 * sizes @ sizes + space.rounding
+        units, rounding = np.ones(len(sizes)), 1e-20 * float(sizes @ sizes) + space.rounding
         if not elements.dimensions:  # numbers may each be in units of their own
             units, rounding = ratio(1, sizes * (sizes**2 > 1e-28 * count * space.center**2)), 1e-20
         if np.sum((sizes * units) ** 2) <= rounding:

@@ -147,8 +147,8 @@ def group_curves(answers: Answers, fit: ItemCurves, penalty: Penalty, codes: Ind
         own, center, spread = answers[np.flatnonzero(codes == group)], 0.0, 1.0
         for _ in range(12):
             shares = (posterior := own.posterior(logs, center, spread)[0]).mean(axis=0)
-            center = shares @ nodes
-            spread = max(np.sqrt(shares @ (nodes - center) ** 2), nodes[1] - nodes[0])
+            center = float(shares @ nodes)
+            spread = max(float(shares @ (nodes - center) ** 2) ** 0.5, float(nodes[1] - nodes[0]))
         found = maximize_items(own, model, posterior, start, fit.lambda_ * axis.roughness + _RIDGE)
         curves.append(axis.curves(basis, found))
         shapes.append((center, spread))

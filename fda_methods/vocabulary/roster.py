@@ -95,7 +95,7 @@ class Roster:
                 )
             rows = np.array([places[name] for name in self.ids])
         if other.selected and len(dropped := np.setdiff1d(rows, other.rows)):
-            names = [other.given[row] for row in dropped]
+            names = [other.given[row] for row in dropped.tolist()]
             raise InputError(
                 f"This select leaves out {listing(names)}, which another keeps. Select in one place."
             )

@@ -194,6 +194,13 @@ def test_ctrl_c_cancels_the_job(client, tmp_path, through):
     assert ("/500M" if through == "client" else "is canceled") in errors
 
 
+def test_a_notebook_shows_a_plot_inline(fda, tmp_path):
+    result = fda.run(SMALL)
+    assert fda.plot(result)._repr_mimebundle_()["image/svg+xml"].startswith("<svg")
+    saved = fda.plot(result, "curves", tmp_path / "curves.PNG")
+    assert saved._repr_mimebundle_() == {"image/png": (tmp_path / "curves.PNG").read_bytes()}
+
+
 def test_the_commands_take_a_file_to_a_result(client, tmp_path):
     def fda(*words, fails=False):
         environment = os.environ | {"FDA_URL": str(client.base_url)}

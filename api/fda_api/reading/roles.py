@@ -162,7 +162,7 @@ class Roles:
             shared = [
                 each
                 for each in numeric
-                if each.distinct_count <= max(len(codes) / 2, np.bincount(codes).max())
+                if each.distinct_count <= max(len(codes) / 2, int(np.bincount(codes).max()))
             ]
             candidates = [each for each in shared if pair_count(each) == len(codes)]
             if not candidates and trusted:
