@@ -131,6 +131,10 @@ class _Likelihood:
                 self._products[row] += design.T @ design
         self.path = Path(np.zeros(self._sums.shape))
         self._cut(first_cells(basis))
+        level = np.linalg.lstsq(self._design, np.ones(len(self._design)))[0]
+        level /= np.linalg.norm(level)
+        # Unless it is penalised, nothing fixes the level, and the inverse would be all rounding along it.
+        self._anchor = np.outer(level, level) * (np.abs(level[axis.roughness > 0]).max(initial=0) < 1e-6)
 
     def _cut(self, cells: Array) -> None:
         rule = gauss_rule(cells, NODES)
@@ -183,7 +187,8 @@ class _Likelihood:
 
     def linearized(self, found: Minimum, lambdas: Array) -> tuple[Array, Array]:
         """The inverse of the penalised Hessian, and the degrees of freedom. The constant counts for none."""
-        covariance = np.linalg.inv(penalized(found.curvature, lambdas[:, None] * self._axis.roughness))
+        anchored = found.curvature + self._counts[:, None, None] * self._anchor
+        covariance = np.linalg.inv(penalized(anchored, lambdas[:, None] * self._axis.roughness))
         return covariance / 2, np.einsum("njk,njk->n", covariance, found.curvature)
 
     def scan(self, lambdas: Array) -> Trials:
