@@ -9,6 +9,7 @@ from fda_engine.basis.penalty import Operator
 from fda_engine.decomposition.principal import PrincipalComponents
 from fda_engine.decomposition.smoothed import Smoother
 from fda_engine.decomposition.varimax import improve
+from fda_engine.errors import InputError
 from fda_engine.resampling.bootstrap import BootstrapPlan, Estimate
 
 _SPARE = 20
@@ -26,6 +27,9 @@ def bootstrap_components(
     """
     space, (size, wanted) = fit.space, fit.scores.shape
     directions = Smoother(space, operator).directions(fit.lambda_)
+    if len(directions) < wanted:
+        message = f"Only {len(directions)} components have enough variance to resample. Ask for no more."
+        raise InputError(message, "components")
     scores, gram, overlaps = space.centered @ directions.T, directions @ directions.T, fit.axes @ directions.T
     dimensions, numbers = space.elements(directions)
     readouts = [each(t) for each, t in zip(dimensions, points, strict=True)]

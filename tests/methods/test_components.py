@@ -9,6 +9,7 @@ from scipy.stats import special_ortho_group
 from fda_engine.basis import BSpline, Grid
 from fda_engine.basis.penalty import penalty_root
 from fda_engine.decomposition import smoothed
+from fda_methods.problems import ProblemError
 from tests.methods.support import job, refusal, result
 from tests.oracles import gram_rows, roughness_rows
 
@@ -238,3 +239,13 @@ def test_options_that_cannot_apply_are_refused(coefficients, options, pointer):
         ).pointer
         == pointer
     )
+
+
+def test_a_component_that_is_all_but_rounding_is_not_resampled():
+    values = (
+        np.random.default_rng(0).normal(size=(9, 3)) * [1, 1, 3e-7] @ np.linalg.qr(np.vander([1, 2, 3.0])).Q
+    )
+    with pytest.raises(ProblemError, match="Only 2 components"):
+        result(
+            {"method": "fpca", "data": {"t": [0, 1, 2], "values": values}, "components": 3, "bootstrap": {}}
+        )
