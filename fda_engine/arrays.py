@@ -23,6 +23,22 @@ def deal(keys: Array, count: int) -> list[Indices]:
     return [order[start::count] for start in range(count)]
 
 
+def spread(count: int, most: int) -> Indices:
+    """At most so many rows, evenly from first to last."""
+    return np.linspace(0, count - 1, min(count, most)).round().astype(int)
+
+
+def indicators(codes: Indices, count: int | None = None) -> Array:
+    return np.asarray(codes[:, None] == np.arange(count or codes.max() + 1), dtype=float)
+
+
+def averaging(codes: Indices) -> Array:
+    """The weights, as [group, row], that give each group's mean."""
+    members = codes == np.arange(codes.max() + 1)[:, None]
+    weights: Array = members / members.sum(axis=1, keepdims=True)
+    return weights
+
+
 def subdivided(edges: Array, parts: Indices) -> Array:
     """With each cell cut into so many equal `parts`."""
     counted = np.concatenate([[0], np.cumsum(parts)])

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy.special import log_softmax, softmax
 
-from fda_engine.arrays import Array, Indices, ratio
+from fda_engine.arrays import Array, Indices, indicators, ratio
 from fda_engine.basis.penalty import Penalty, TargetDf
 from fda_engine.classification.base import Verdict
 from fda_engine.decomposition.canonical import Side
@@ -15,7 +15,6 @@ from fda_engine.decomposition.principal import leading_axes
 from fda_engine.decomposition.reduction import best_count
 from fda_engine.decomposition.space import Elements, Space
 from fda_engine.errors import InputError, within
-from fda_engine.exploration.clusters import indicators
 from fda_engine.newton import Expansion, minimize
 from fda_engine.smoothing.search import candidates, choose, lambda_for_df
 

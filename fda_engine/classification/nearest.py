@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from fda_engine.arrays import Array, Indices
+from fda_engine.arrays import Array, Indices, averaging, indicators
 from fda_engine.basis import Basis
 from fda_engine.basis.penalty import Penalty
 from fda_engine.basis.quadrature import rule_for
@@ -14,7 +14,6 @@ from fda_engine.classification.base import Verdict
 from fda_engine.decomposition.space import Elements
 from fda_engine.dynamics import estimate_equation
 from fda_engine.errors import InputError
-from fda_engine.exploration.clusters import indicators
 from fda_engine.exploration.depth import Depth
 from fda_engine.exploration.metrics import Lp, Metric, Training, embed
 
@@ -94,19 +93,11 @@ class MaximumDepth:
 
     def __call__(self, training: Indices, codes: Indices, rows: Indices) -> Verdict:
         known, judged = self.data.take(training), self.data.take(rows)
-        # Modal depths in different classes compare only at one bandwidth.
-        depth = (
-            self.depth.settled(known)[1]
-            if self.depth.kind == "modal" and not self.depth.bandwidth
-            else self.depth
-        )
+        depth = self.depth.shared_by(known)
         depths = np.column_stack(
             [depth(judged, known.take(np.flatnonzero(codes == each))) for each in range(codes.max() + 1)]
         )
-        members = indicators(codes)
-        points = embed(
-            judged.joined(known.mixed((members / members.sum(axis=0)).T)), [(Lp(), 1)] * len(known.dimensions)
-        )
+        points = embed(judged.joined(known.mixed(averaging(codes))), [(Lp(), 1)] * len(known.dimensions))
         gaps = points[: len(rows)].squares(points[len(rows) :])
         found = np.where(depths >= depths.max(axis=1, keepdims=True) * (1 - 1e-12), gaps, np.inf).argmin(
             axis=1

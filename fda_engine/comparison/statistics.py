@@ -3,13 +3,12 @@
 import numpy as np
 from scipy import linalg
 
-from fda_engine.arrays import Array, Indices, ratio
+from fda_engine.arrays import Array, Indices, averaging, ratio
 from fda_engine.curves import Curves
 
 
 def group_means(curves: Curves, groups: Indices) -> Curves:
-    members = groups == np.arange(groups.max() + 1)[:, None]
-    return Curves(curves.basis, members / members.sum(axis=1, keepdims=True) @ curves.coefficients)
+    return Curves(curves.basis, averaging(groups) @ curves.coefficients)
 
 
 def _standardized(values: Array) -> Array:

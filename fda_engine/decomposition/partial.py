@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 from scipy import linalg
 
-from fda_engine.arrays import Array, ratio
+from fda_engine.arrays import Array, deal, ratio
 from fda_engine.curves import Curves
 from fda_engine.decomposition.coordinates import Coordinates
 from fda_engine.decomposition.principal import check_components, too_many
@@ -99,10 +99,8 @@ def _nipals(x: Array, y: Array, count: int) -> tuple[Array, Array, Array]:
 
 def _held_out_errors(x: Array, y: Array) -> Array:
     """Leaving out one curve at a time, or beyond 256 curves a tenth, dealt in order of the response."""
-    most, order = max(1, min(MOST_SEARCHED, len(x) - 2, x.shape[1])), np.argsort(y[:, 0], kind="stable")
-    errors, folds = np.zeros(most), search_folds(len(x))
-    for start in range(folds):
-        out = order[start::folds]
+    errors = np.zeros(most := max(1, min(MOST_SEARCHED, len(x) - 2, x.shape[1])))
+    for out in deal(y[:, 0], search_folds(len(x))):
         kept_x, kept_y = np.delete(x, out, axis=0), np.delete(y, out, axis=0)
         mean_x, mean_y = kept_x.mean(axis=0), kept_y.mean(axis=0)
         weights, directions, triangle = _nipals(kept_x - mean_x, kept_y - mean_y, most)

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.cluster import hierarchy
 from scipy.spatial.distance import squareform
 
-from fda_engine.arrays import Array, Indices, blocks, ratio, row_squares
+from fda_engine.arrays import Array, Indices, blocks, indicators, ratio, row_squares
 from fda_engine.errors import InputError
 from fda_engine.exploration.points import Points
 from fda_engine.progress import stage, tracked
@@ -67,10 +67,6 @@ def cluster(
         medoids[best][order] if medoids else None,
         tree,
     )
-
-
-def indicators(codes: Indices, count: int | None = None) -> Array:
-    return np.asarray(codes[:, None] == np.arange(count or codes.max() + 1), dtype=float)
 
 
 def _cut(tree: Array, count: int) -> Indices:

@@ -74,6 +74,10 @@ class Depth:
             return ranks.averaged(ranks.halfspace, *apart(scores), shares, slack), self
         return self._pointwise(self.kind, whole, own, others), self
 
+    def shared_by(self, pooled: Elements) -> "Depth":
+        """For use within groups of `pooled`. Modal depths in different groups compare only at one bandwidth."""
+        return self.settled(pooled)[1] if self.kind == "modal" and not self.bandwidth else self
+
     def _projected(self, whole: Elements, reference: slice) -> Array:
         """On random sums of cosines whose sizes fall as the root of their frequency, however the curves are sampled."""
         rng, numbers = np.random.default_rng(self.seed), whole.scalars - whole.scalars[reference].mean(axis=0)

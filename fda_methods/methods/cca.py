@@ -15,7 +15,6 @@ from fda_engine.decomposition.canonical import (
 from fda_engine.decomposition.canonical_search import MOST_LEFT_SINGLY, given_lambdas, search_lambdas
 from fda_engine.decomposition.space import Elements
 from fda_engine.errors import InputError, within
-from fda_engine.resampling import PermutationPlan
 from fda_methods.cost import FLOPS, Cost, coordinates_cost, node_count
 from fda_methods.method import JobSpec, Method, Pending, Work
 from fda_methods.plots.variation import CANONICAL
@@ -118,19 +117,7 @@ def prepare(spec: CcaSpec) -> Work[CcaResult]:
             return result
         check_determined(*sides, blind := given_lambdas(sides, penalties))
         statistic, used = leading_correlation(*sides, blind), dict(zip("xy", blind, strict=True))
-        plan = PermutationPlan(
-            statistic, len(roster), np.zeros(1), options.count, options.alpha, spec.seed or 0, strata, 4000
-        )
-        return Pending(
-            plan,
-            lambda tally: result.model_copy(
-                update={
-                    "permutation_test": PermutationTest.of(
-                        plan.conclude(tally), options, used, pointwise=False
-                    )
-                }
-            ),
-        )
+        return options.of_one_number(result, statistic, len(roster), spec.seed, strata, 4000, used)
 
     domains = [each.domain for each in (x, y) if each.domain]
     return Work(compute, _cost(spec, x, y, penalties), common_domain(domains) if domains else None)

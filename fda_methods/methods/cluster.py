@@ -5,8 +5,9 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
+from fda_engine.arrays import averaging
 from fda_engine.errors import InputError
-from fda_engine.exploration.clusters import Algorithm, Linkage, cluster, indicators
+from fda_engine.exploration.clusters import Algorithm, Linkage, cluster
 from fda_methods.cost import FLOPS, Cost
 from fda_methods.method import JobSpec, Method, Work
 from fda_methods.plots.exploration import CLUSTERS
@@ -90,10 +91,8 @@ def prepare(spec: ClusterSpec) -> Work[ClusterResult]:
         found = cluster(
             metrics.embed(elements)[0], algorithm, counts, spec.linkage or "ward", spec.starts, spec.seed or 0
         )
-        members, medoids = indicators(found.codes), found.medoids
-        centers = (
-            elements.mixed((members / members.sum(axis=0)).T) if medoids is None else elements.take(medoids)
-        )
+        medoids = found.medoids
+        centers = elements.mixed(averaging(found.codes)) if medoids is None else elements.take(medoids)
         labels, numbers = (found.codes + 1).tolist(), list(range(1, centers.size + 1))
         # The centres alone serve for new curves, unless the metric was learned from all.
         compact, names = algorithm != "hierarchical" and not metrics.learns, [str(each) for each in numbers]

@@ -5,8 +5,10 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
+from fda_engine.arrays import Array, Indices
+from fda_engine.decomposition.space import Elements
 from fda_engine.errors import InputError, within
-from fda_engine.exploration.depth import deepest_first, trimmed_mean
+from fda_engine.exploration.depth import Depth, deepest_first, trimmed_mean
 from fda_engine.progress import stage
 from fda_methods.cost import Cost
 from fda_methods.method import JobSpec, Method, Work
@@ -97,16 +99,12 @@ def prepare(spec: DepthSpec) -> Work[DepthResult]:
 
     def compute() -> DepthResult:
         elements, groups = data.elements(), [np.flatnonzero(codes == code) for code in range(codes.max() + 1)]
-        reference, within_groups = (
-            sample.elements() if spec.reference else None,
-            np.empty((len(ids), len(names))),
-        )
-        with stage(0, 1 / (1 + len(names))):
+        reference = sample.elements() if spec.reference else None
+        if names:
+            settled, within_groups = _by_group(depths.depth, elements, groups)
+            found = within_groups[np.arange(len(ids)), codes]
+        else:
             found, settled = depths.depth.settled(elements, reference)
-        for place, rows in enumerate(groups if names else ()):
-            with stage((place + 1) / (1 + len(names)), (place + 2) / (1 + len(names))):
-                within_groups[:, place] = settled(elements, elements.take(rows))
-        found = within_groups[np.arange(len(ids)), codes] if names else found
         order = deepest_first(found)
         medians = np.array([order[codes[order] == code][0] for code in range(len(groups))])
         kept = Observations.of(sample, reference or elements) if spec.keeps(sample) else None
@@ -135,6 +133,17 @@ def prepare(spec: DepthSpec) -> Work[DepthResult]:
     )
     cost += spec.training_cost(sample) + (sample.cost if spec.reference else Cost())
     return Work(compute, cost, data.domain)
+
+
+def _by_group(depth: Depth, elements: Elements, groups: list[Indices]) -> tuple[Depth, Array]:
+    """The depth with its one bandwidth, and every curve's in each group."""
+    share, columns = 1 / (1 + len(groups)), []
+    with stage(0, share):
+        depth = depth.shared_by(elements)
+    for place, rows in enumerate(groups, 1):
+        with stage(place * share, (place + 1) * share):
+            columns.append(depth(elements, elements.take(rows)))
+    return depth, np.column_stack(columns)
 
 
 METHOD = Method(

@@ -7,7 +7,6 @@ import numpy as np
 from fda_engine.errors import InputError
 from fda_engine.exploration.correlation import distance_correlation, permuted_correlation
 from fda_engine.progress import stage
-from fda_engine.resampling import PermutationPlan
 from fda_methods.cost import Cost
 from fda_methods.method import JobSpec, Method, Pending, Work
 from fda_methods.plots.testing import DEPENDENCE
@@ -71,24 +70,7 @@ def prepare(spec: DistanceCorrelationSpec) -> Work[DistanceCorrelationResult]:
         if options is None:
             return result
         block = int(np.clip(2e8 / count**2, 1, 4000))
-        plan = PermutationPlan(
-            permuted_correlation(*matrices),
-            count,
-            np.zeros(1),
-            options.count,
-            options.alpha,
-            spec.seed or 0,
-            strata,
-            block,
-        )
-        return Pending(
-            plan,
-            lambda tally: result.model_copy(
-                update={
-                    "permutation_test": PermutationTest.of(plan.conclude(tally), options, pointwise=False)
-                }
-            ),
-        )
+        return options.of_one_number(result, permuted_correlation(*matrices), count, spec.seed, strata, block)
 
     cost = Cost.of_passes(count**2, 6, 2.5) + Cost(result=4 * count)
     for side, metric in zip(sides, metrics, strict=True):

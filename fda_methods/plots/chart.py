@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from fda_engine.arrays import Array, Indices
+from fda_engine.arrays import Array, Indices, spread
 from fda_methods.documents import Document
 
 Chart = Document
@@ -56,11 +56,6 @@ def label(text: object, most: int = 40) -> str:
         re.fullmatch("__.*__|constructor|[a-z]+[A-Z][a-zA-Z]+", clean)
     )  # Vega keys objects by labels
     return clean if len(clean) <= most else f"{clean[: most // 2]}…{clean[1 - most // 2 :]}"
-
-
-def spread(count: int, most: int) -> Indices:
-    """At most so many rows, evenly from first to last."""
-    return np.linspace(0, count - 1, min(count, most)).round().astype(int)
 
 
 def panel(

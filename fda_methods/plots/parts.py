@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from fda_engine.arrays import Array, Indices
+from fda_engine.arrays import Array, Indices, spread
 from fda_engine.basis import Grid
 from fda_engine.links import Functions
 from fda_methods.documents import Document, pick
@@ -26,7 +26,6 @@ from fda_methods.plots.chart import (
     panel,
     ribbon,
     rule,
-    spread,
 )
 from fda_methods.plots.plot import Plot
 from fda_methods.vocabulary.coefficients import sample_on_grid, stored_functions

@@ -7,12 +7,11 @@ from typing import Annotated, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from fda_engine.arrays import Array
+from fda_engine.arrays import Array, indicators
 from fda_engine.basis import Basis, Fourier, Grid
 from fda_engine.basis.base import check_covers
 from fda_engine.decomposition.space import Elements
 from fda_engine.errors import InputError, within
-from fda_engine.exploration.clusters import indicators
 from fda_engine.exploration.metrics import (
     Components,
     Elastic,

@@ -1,18 +1,22 @@
 """The permutation test, as specs ask for it and results report it."""
 
-from typing import Annotated, Self
+from typing import Annotated, Self, TypeVar
 
+import numpy as np
 from pydantic import Field
 
 from fda_engine import resampling
 from fda_engine.arrays import Array, Indices
 from fda_engine.errors import InputError, within
-from fda_engine.resampling.permutation import NULL_PROBABILITIES
+from fda_engine.resampling.permutation import NULL_PROBABILITIES, Statistic
 from fda_engine.resampling.quantiles import EXACT_COUNT
 from fda_methods.cost import Cost
+from fda_methods.method import Pending
 from fda_methods.schema import WHOLE, Numbers, Result, Spec, Vector
 from fda_methods.vocabulary.roster import Roster
 from fda_methods.vocabulary.scalars import Labels, levels
+
+ResultT = TypeVar("ResultT", bound=Result)
 
 
 class PermutationOptions(Spec):
@@ -32,6 +36,27 @@ class PermutationOptions(Spec):
             if len(names) == len(codes):
                 raise InputError("Each observation is alone in its stratum, so nothing can be permuted.")
         return codes
+
+    def of_one_number(
+        self,
+        result: ResultT,
+        statistic: Statistic,
+        size: int,
+        seed: int | None,
+        strata: Indices | None,
+        block: int,
+        lambdas: dict[str, float] | None = None,
+    ) -> Pending[ResultT]:
+        """`result`, once it has the test of a statistic that does not run over t."""
+        plan = resampling.PermutationPlan(
+            statistic, size, np.zeros(1), self.count, self.alpha, seed or 0, strata, block
+        )
+
+        def finish(tally: resampling.Tally) -> ResultT:
+            test = PermutationTest.of(plan.conclude(tally), self, lambdas, pointwise=False)
+            return result.model_copy(update={"permutation_test": test})
+
+        return Pending(plan, finish)
 
     def cost(self, point_count: int, seconds_each: float) -> Cost:
         exact = self.count <= EXACT_COUNT

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from fda_engine.arrays import spread
 from fda_methods.schema import Result, Vector
 from fda_methods.vocabulary.observations import Ragged, Shared
 
@@ -16,7 +17,7 @@ class Observed(Result):
 
 
 def preview(observed: Shared | Ragged, count: int) -> list[Observed] | None:
-    rows, found = np.linspace(0, count - 1, min(count, _CURVES)).round().astype(int), []
+    rows, found = spread(count, _CURVES), []
     for row, (t, values) in zip(rows.tolist(), observed[rows].each(), strict=True):
         seen = np.flatnonzero(~np.isnan(values))
         if len(kept := seen[:: 1 + (len(seen) - 1) // _POINTS or 1]):

@@ -4,8 +4,8 @@ from functools import partial
 
 import numpy as np
 
+from fda_engine.arrays import averaging
 from fda_engine.errors import InputError, within
-from fda_engine.exploration.clusters import indicators
 from fda_engine.exploration.points import Points, euclidean
 from fda_methods.cost import Cost
 from fda_methods.method import Work
@@ -96,8 +96,7 @@ def _cluster(
         targets, names = points[rows], labels[rows]
         if training.rule == "nearest_mean":
             names, codes = np.unique(names, return_inverse=True)
-            members = indicators(codes)
-            targets = Points([((members / members.sum(axis=0)).T @ targets.parts[0][0], euclidean)])
+            targets = Points([(averaging(codes) @ targets.parts[0][0], euclidean)])
         return result(
             labels=names[np.concatenate([each.argmin(axis=1) for _, each in judged.across(targets)])].tolist()
         )
