@@ -95,9 +95,9 @@ def magnitude_shape(data: Elements) -> tuple[Detection, Array, Array]:
     means, shapes = [], np.zeros(data.size)
     for part in Values.each(data):
         by_point = np.ascontiguousarray(part.values.T)
-        by_point = by_point - np.median(by_point, axis=1, keepdims=True)
+        by_point = by_point - _medians(by_point)[:, None]
         sizes = np.abs(by_point)
-        spreads = np.median(sizes, axis=1)
+        spreads = _medians(sizes)
         spreads = np.where(spreads > part.slack, spreads, sizes.mean(axis=1))  # where over half tie
         shares = ratio(varied := part.shares * (spreads > part.slack), varied.sum())
         outlyingness = by_point * ratio(1, spreads * (shares > 0))[:, None]
@@ -109,6 +109,13 @@ def magnitude_shape(data: Elements) -> tuple[Detection, Array, Array]:
     room = max(size / 3 - width, 1)  # a robust covariance is as uncertain as a plain one from far fewer
     cutoff = float(np.sqrt(width * (room + width) / room * fdtri(width, room, 1 - _FALSE_ALARMS)))
     return Detection(np.sqrt(squares) > cutoff, np.sqrt(squares), cutoff), magnitudes, shapes
+
+
+def _medians(rows: Array) -> Array:
+    """A whole sort is several times faster than NumPy's median."""
+    ordered, middle = np.sort(rows), rows.shape[1] // 2
+    medians: Array = (ordered[:, middle] + ordered[:, ~middle]) / 2
+    return medians
 
 
 def _robust_squares(points: Array) -> Array:
