@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -32,6 +33,7 @@ def run(client, folder, *command):
         "no_proxy": "127.0.0.1",
         "FDA_URL": str(client.base_url),
     }
+    shutil.copy(ROOT / "docs" / "wachstum.csv", folder)
     words = [word.replace("127.0.0.1:8000", f"127.0.0.1:{client.port}") for word in command]
     done = subprocess.run(words, cwd=folder, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
@@ -52,6 +54,15 @@ def test_commands(client, tmp_path, code):
 @pytest.mark.parametrize("code", examples("python"))
 def test_programs(client, tmp_path, code):
     assert run(client, tmp_path, sys.executable, "-c", code)
+
+
+@pytest.mark.skipif(not shutil.which("Rscript"), reason="R is not on PATH")
+@pytest.mark.parametrize("code", examples("r"))
+def test_r_programs(client, tmp_path, code):
+    if subprocess.run(["Rscript", "-e", "library(httr2); library(jsonlite)"], capture_output=True).returncode:
+        pytest.skip("R lacks httr2 or jsonlite")
+    (tmp_path / "example.R").write_text(code.replace("127.0.0.1:8000", f"127.0.0.1:{client.port}"))
+    assert "scores_2" in run(client, tmp_path, "Rscript", "example.R")
 
 
 def test_the_readme_shows_the_answer_that_it_gets(client, tmp_path):
