@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import chdtr, chdtri, fdtri
 
-from fda_engine.arrays import Array, Mask, ratio
+from fda_engine.arrays import Array, Mask, blocks, ratio
 from fda_engine.decomposition.space import Elements
 from fda_engine.exploration import ranks
 from fda_engine.exploration.depth import deepest_first
@@ -94,15 +94,16 @@ def magnitude_shape(data: Elements) -> tuple[Detection, Array, Array]:
     """
     means, shapes = [], np.zeros(data.size)
     for part in Values.each(data):
-        by_point = np.ascontiguousarray(part.values.T)
-        by_point = by_point - _medians(by_point)[:, None]
-        sizes = np.abs(by_point)
-        spreads = _medians(sizes)
-        spreads = np.where(spreads > part.slack, spreads, sizes.mean(axis=1))  # where over half tie
+        gaps, spreads = part.values.T.copy(), np.empty(len(part.t))
+        for points in blocks(len(part.t), data.size, elements=1 << 16):  # each stays in the cache
+            gaps[points] -= _medians(gaps[points])[:, None]
+            middles = _medians(sizes := np.abs(gaps[points]))
+            spreads[points] = np.where(middles > part.slack, middles, sizes.mean(axis=1))  # over half may tie
         shares = ratio(varied := part.shares * (spreads > part.slack), varied.sum())
-        outlyingness = by_point * ratio(1, spreads * (shares > 0))[:, None]
-        means.append(shares @ outlyingness)
-        shapes += shares @ (outlyingness - means[-1]) ** 2
+        gaps *= ratio(1, spreads * (shares > 0))[:, None]
+        means.append(shares @ gaps)
+        gaps -= means[-1]
+        shapes += shares @ np.square(gaps, out=gaps)
     magnitudes = np.column_stack(means)
     squares = _robust_squares(np.column_stack([magnitudes, np.cbrt(shapes)]))
     size, width = data.size, len(means) + 1
