@@ -1,7 +1,7 @@
 # Each target installs what it needs. Tools that the system lacks go into .tools.
 export PATH := $(CURDIR)/.venv/bin:$(PATH):$(CURDIR)/.tools/uv/bin:$(CURDIR)/.tools/redis/bin
 
-.PHONY: serve test lint bench survey soak calibrate casebook generate setup
+.PHONY: serve test lint bench load soak calibrate casebook generate setup
 
 serve: setup  ## ARGS="--port 9000" passes options on
 	exec .venv/bin/fda serve $(ARGS)
@@ -20,8 +20,8 @@ bench: GROUPS = --group peers
 bench: setup
 	.venv/bin/python -m benchmarks $(ARGS)
 
-survey: setup
-	.venv/bin/python -m benchmarks.survey $(ARGS)
+load: setup
+	.venv/bin/python -m benchmarks.load
 
 soak: setup
 	.venv/bin/python -m benchmarks.soak $(ARGS)

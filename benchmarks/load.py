@@ -1,4 +1,4 @@
-"""The service under load, with every write synced to disk."""
+"""`make load`: the service under load, with every write synced to disk."""
 
 import http.client
 import statistics
@@ -9,8 +9,8 @@ from datetime import datetime
 
 import orjson
 
-from benchmarks.measure import milliseconds, peak_megabytes, repeat, table
-from benchmarks.workloads import DAYS, gcv_smoothing, simulated
+from benchmarks.measure import megabytes, milliseconds, quickest, table
+from benchmarks.sample import seasonal
 from fda_client import Client
 from fda_methods.catalogue import CATALOGUE
 from tests.harness import Served, encode, wait_until
@@ -69,7 +69,7 @@ def report():
             ready = time.perf_counter() - start
             if workers == 1:
                 million = client.ended(client.start(permutations(1_000_000)))
-                memory = peak_megabytes(service.pool()[0].pid)
+                memory = megabytes(service.pool()[0].pid)
                 rows.append(
                     [
                         "a million permutations, one worker",
@@ -89,13 +89,16 @@ def report():
 
 
 def _large_data(client):
-    values = simulated(10_000)
-    lines = [",".join(map(str, [name, *row])) for name, row in [("id", DAYS), *enumerate(values.tolist())]]
+    curves = seasonal(10_000)
+    lines = [
+        ",".join(map(str, [name, *row]))
+        for name, row in [("id", curves.t), *enumerate(curves.values.tolist())]
+    ]
     upload = client.post("/v1/datasets", content="\n".join(lines).encode())
-    assert upload.json()["curve_count"] == len(values)
-    spec = gcv_smoothing(len(values), target=None).spec
+    assert upload.json()["curve_count"] == len(curves.values)
+    spec = {"method": "smooth", **curves.block(basis={"type": "bspline", "size": 65}, penalty={})}
     with Client(str(client.base_url)) as fda:
-        return upload.elapsed.total_seconds(), min(seconds for seconds, _ in repeat(lambda: fda.run(spec)))
+        return upload.elapsed.total_seconds(), quickest(lambda: fda.run(spec))
 
 
 def _two_workers(client):
@@ -115,3 +118,7 @@ def _two_workers(client):
         ["small jobs a second, from 16 clients", f"{rate:.0f}", "≥ 200"],
         ["a small job's wait behind a huge one, worst of 50", milliseconds(worst), "≤ 500 ms"],
     ]
+
+
+if __name__ == "__main__":
+    report()

@@ -53,7 +53,7 @@ class Linked:
         return np.linspace(*self.domain, count)
 
     def __call__(self, t: Array, derivative: int = 0) -> Array:
-        """Values as [curve, point]. Dⁿ exp W = Σₖ C(n − 1, k)·Dᵏ⁺¹W·Dⁿ⁻¹⁻ᵏ exp W, by Leibniz's rule."""
+        """Values as `Curves` give them. Dⁿ exp W = Σₖ C(n − 1, k)·Dᵏ⁺¹W·Dⁿ⁻¹⁻ᵏ exp W, by Leibniz's rule."""
         t, sign = np.asarray(t, dtype=float), -1 if self.link == "decreasing" else 1
         if (order := self._inner_order(derivative)) < 0:
             start = np.zeros(len(self)) if self.intercepts is None else self.intercepts
@@ -108,6 +108,12 @@ class Linked:
         return exponent_cells(self.exponent)
 
     def _integrals(self, t: Array) -> Array:
+        if t.ndim > 1:  # up to the edge of each point's cell, and then the rest
+            cell = np.searchsorted(self.cells[1:-1], t, "right")
+            rule = gauss_rule(np.stack([self.cells[cell], t], axis=2), NODES)
+            heights = np.exp(self.exponent(rule.nodes.reshape(len(t), -1))).reshape(rule.nodes.shape)
+            rest: Array = np.vecdot(heights, rule.weights)
+            return np.take_along_axis(self._integrals(self.cells), cell, axis=1) + rest
         cuts = np.union1d(self.cells, t)
         rule = gauss_rule(cuts, count := NODES if len(t) < 30 * len(self.cells) else NODES // 2)
         found, places = np.empty((len(self), len(t))), np.searchsorted(cuts, t)

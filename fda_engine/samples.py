@@ -1,13 +1,14 @@
 """Observed points, gathered into panels of curves that share their design."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from math import log
+from typing import Self, SupportsInt
 
 import numpy as np
 
-from fda_engine.arrays import Array, Indices, Interval, triangular_root
+from fda_engine.arrays import Array, Indices, Interval, Mask, blocks, triangular_root
 from fda_engine.basis import Grid
 from fda_engine.curves import Curves
 from fda_engine.errors import InputError, curve_name
@@ -23,12 +24,6 @@ class Panel:
     values: Array
     weights: Array
 
-    def condensed(self) -> "Panel":
-        """At most m rows with the same cross-products. Any sum of squares over the curves is the same for them."""
-        if len(self.rows) <= 2 * len(self.t):
-            return self
-        return Panel(self.rows[: len(self.t)], self.t, triangular_root(self.values), self.weights)
-
     def merged(self, bins: Array) -> "Panel":
         """One point for each run of equal `bins`, at its weighted means and with its total weight."""
         starts = np.flatnonzero(np.diff(bins, prepend=np.nan))
@@ -40,6 +35,59 @@ class Panel:
         return Panel(
             self.rows, t, np.add.reduceat(self.weights * self.values, starts, axis=1) / totals, totals
         )
+
+
+@dataclass(frozen=True)
+class Stack:
+    """Panels with equally many curves, along a first axis. Past its `counts`, one repeats its last t with no weight."""
+
+    rows: Indices
+    t: Array
+    values: Array
+    weights: Array
+    counts: Indices
+
+    @classmethod
+    def of(cls, panels: Sequence[Panel]) -> Self:
+        counts = np.array([len(panel.t) for panel in panels])
+        if len(panels) == 1:
+            return cls(
+                panels[0].rows[None],
+                panels[0].t[None],
+                panels[0].values[None],
+                panels[0].weights[None],
+                counts,
+            )
+        rows, t, values, weights = map(
+            np.hstack, zip(*((x.rows, x.t, x.values, x.weights) for x in panels), strict=True)
+        )
+        steps = np.arange(counts.max())
+        places, real = (
+            np.minimum(steps - counts[:, None], -1) + counts.cumsum()[:, None],
+            steps < counts[:, None],
+        )
+        padded = np.ascontiguousarray((values[:, places] * real).swapaxes(0, 1))
+        return cls(rows.reshape(len(panels), -1), t[places], padded, weights[places] * real, counts)
+
+    @property
+    def real(self) -> Mask:
+        return np.arange(self.t.shape[1]) < self.counts[:, None]
+
+    def panel(self, place: int) -> Panel:
+        own = slice(self.counts[place])
+        return Panel(
+            self.rows[place], self.t[place, own], self.values[place, :, own], self.weights[place, own]
+        )
+
+    def residuals(self, curves: Functions) -> Array:
+        own = curves[self.rows.ravel()]
+        fitted = own(self.t[0] if len(self.t) == 1 else np.repeat(self.t, self.rows.shape[1], axis=0))
+        return self.values - fitted.reshape(self.values.shape)
+
+    def sums(self, numbers: Array) -> Array:
+        """Weighted, over each curve's points."""
+        sums: Array = (numbers @ self.weights[:, :, None])[:, :, 0]
+        return sums
 
 
 @dataclass(frozen=True)
@@ -126,24 +174,28 @@ class Samples:
         cls, t: Sequence[Array], values: Sequence[Array], weights: Sequence[Array] | None = None
     ) -> Self:
         """One array of points, of values and optionally of weights for each curve."""
-        curves = []
-        for row, (points, seen) in enumerate(zip(t, values, strict=True)):
-            counted = np.where(np.isnan(seen), 0.0, 1.0 if weights is None else weights[row])
-            curves.append(
-                _panel(np.array([row]), np.asarray(points, float), np.array([seen], float), counted)
-            )
-        panels = [
+        owners = np.repeat(np.arange(len(t)), [len(each) for each in t])
+        points, seen = np.concatenate(t, dtype=float), np.concatenate(values, dtype=float)
+        masses = np.where(np.isnan(seen), 0.0, 1.0 if weights is None else np.concatenate(weights))
+        kept = np.flatnonzero(masses)
+        if ((points[1:] < points[:-1]) & (owners[1:] == owners[:-1])).any():
+            kept = kept[np.lexsort((points[kept], owners[kept]))]
+        if not (counts := np.bincount(owners[kept], minlength=len(t))).all():
+            raise _all_missing(counts.argmin())
+        domain, ends = (float(points.min()), float(points.max())), counts.cumsum().tolist()
+        points, seen, masses, spans = (
+            points[kept],
+            seen[kept],
+            masses[kept],
+            list(map(slice, [0, *ends], ends)),
+        )
+        panels = (
             Panel(
-                rows,
-                curves[rows[0]].t,
-                np.vstack([curves[row].values for row in rows]),
-                curves[rows[0]].weights,
+                rows, points[own := spans[rows[0]]], np.array([seen[spans[row]] for row in rows]), masses[own]
             )
-            for rows in _group(curve.t.tobytes() + curve.weights.tobytes() for curve in curves)
-        ]
-        every_point = np.concatenate(t)
-        complete = sum(panel.values.size for panel in panels) == len(every_point)
-        return cls(tuple(panels), (float(every_point.min()), float(every_point.max())), complete)
+            for rows in _group(points[own].tobytes() + masses[own].tobytes() for own in spans)
+        )
+        return cls(tuple(panels), domain, len(kept) == len(owners))
 
     def __len__(self) -> int:
         return sum(len(panel.rows) for panel in self.panels)
@@ -155,35 +207,65 @@ class Samples:
 
     @cached_property
     def point_counts(self) -> Indices:
-        counts = np.empty(len(self), dtype=np.int64)
-        for panel in self.panels:
-            counts[panel.rows] = len(panel.t)
+        counts, rows = np.empty(len(self), dtype=np.int64), [panel.rows for panel in self.panels]
+        counts[np.concatenate(rows)] = np.repeat(
+            [len(panel.t) for panel in self.panels], list(map(len, rows))
+        )
         return counts
 
     @cached_property
     def runs(self) -> Runs:
-        starts = np.concatenate([[0], np.cumsum(self.point_counts)])
-        t, values, weights = np.empty((3, starts[-1]))
-        for panel in self.panels:
-            places = starts[panel.rows, None] + np.arange(len(panel.t))
-            t[places], values[places], weights[places] = panel.t, panel.values, panel.weights
-        return Runs(t, values, weights, starts)
+        rows = np.concatenate([panel.rows for panel in self.panels])
+        by_panel = Runs(
+            np.concatenate([panel.t for panel in self.panels for _ in range(len(panel.rows))]),
+            np.concatenate([panel.values.ravel() for panel in self.panels]),
+            np.concatenate([panel.weights for panel in self.panels for _ in range(len(panel.rows))]),
+            np.concatenate([[0], np.cumsum(self.point_counts[rows])]),
+        )
+        return by_panel if (rows[1:] > rows[:-1]).all() else by_panel.take(rows.argsort())
+
+    def stacks(self, width: int) -> list[Stack]:
+        """Panels of like lengths together, as many as bound the memory if each point takes `width` numbers."""
+        keys = ((len(panel.rows), int(3 * log(len(panel.t)))) for panel in self.panels)
+        return [
+            Stack.of([self.panels[place] for place in places[block]])
+            for places in _group(keys)
+            for block in blocks(len(places), width * self.panels[places[0]].values.size, elements=1 << 20)
+        ]
+
+    def condensed(self) -> Self:
+        """Fewer curves with the same cross-products, so that any sum of squares over them is the same."""
+        first = self.panels[0]
+        if len(self.panels) > 1 or len(first.rows) <= 2 * len(first.t):
+            return self
+        return replace(
+            self, panels=(replace(first, rows=np.arange(len(first.t)), values=triangular_root(first.values)),)
+        )
+
+    def singly(self) -> Self:
+        """With a panel for each curve."""
+        panels = (
+            Panel(each.rows[at : at + 1], each.t, each.values[at : at + 1], each.weights)
+            for each in self.panels
+            for at in range(len(each.rows))
+        )
+        return replace(self, panels=tuple(panels))
 
     def sse(self, curves: Functions) -> Array:
         """Each curve's weighted sum of squared residuals."""
         sums = np.empty(len(self))
-        for panel in self.panels:
-            sums[panel.rows] = (panel.values - curves[panel.rows](panel.t)) ** 2 @ panel.weights
+        for stack in self.stacks(curves.basis.size):
+            sums[stack.rows] = stack.sums(stack.residuals(curves) ** 2)
         return sums
 
     @property
     def longest(self) -> int:
         """The most points that one curve has."""
-        return max(len(panel.t) for panel in self.panels)
+        return int(self.point_counts.max())
 
     @property
     def value_count(self) -> int:
-        return sum(panel.values.size for panel in self.panels)
+        return int(self.point_counts.sum())
 
     def as_grid(self) -> Curves | None:
         """The samples as curves in their own right, if they are complete and share distinct points."""
@@ -195,15 +277,19 @@ class Samples:
 def _panel(rows: Indices, t: Array, values: Array, weights: Array) -> Panel:
     kept = np.flatnonzero(weights)
     if len(kept) == 0:
-        raise InputError(f"All points of {curve_name(rows[0])} are missing. Leave it out.", "data")
+        raise _all_missing(rows[0])
     if len(kept) == len(t) and (t[1:] >= t[:-1]).all():
         return Panel(rows, t, values, weights)
     kept = kept[np.argsort(t[kept], kind="stable")]
     return Panel(rows, t[kept], values[:, kept], weights[kept])
 
 
-def _group(keys: Iterable[bytes]) -> list[Indices]:
-    groups: dict[bytes, list[int]] = {}
+def _all_missing(row: SupportsInt) -> InputError:
+    return InputError(f"All points of {curve_name(row)} are missing. Leave it out.", "data")
+
+
+def _group(keys: Iterable[Hashable]) -> list[Indices]:
+    groups: dict[Hashable, list[int]] = {}
     for row, key in enumerate(keys):
         groups.setdefault(key, []).append(row)
     return [np.array(rows) for rows in groups.values()]

@@ -13,6 +13,7 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 Places = Annotated[Indices, numba.types.Array(numba.int64, 1, "C", readonly=True)]
+Table = Annotated[Indices, numba.types.Array(numba.int64, 2, "C", readonly=True)]
 Vector = Annotated[Array, numba.types.Array(numba.float64, 1, "C", readonly=True)]
 Matrix = Annotated[Array, numba.types.Array(numba.float64, 2, "C", readonly=True)]
 Writable = Annotated[Array, numba.types.Array(numba.float64, 2, "C")]

@@ -2,8 +2,10 @@
 
 import numpy as np
 
-from fda_engine.arrays import Array
-from fda_engine.loops.compiling import Matrix, Places, Vector, compiled, inner
+from fda_engine.arrays import Array, Indices
+from fda_engine.loops.compiling import Matrix, Places, Stack, Table, compiled, inner
+
+_TOGETHER = 24  # targets whose weights go into one matrix product
 
 
 @inner
@@ -66,40 +68,82 @@ def _hat_row(work: Array, count: int, degree: int, derivative: int, at_zero: Arr
     return own
 
 
+@inner
+def _place(t: Array, place: int, key: float) -> int:
+    """How many of `t` lie below `key`, walking from an earlier answer."""
+    while place < len(t) and t[place] < key:
+        place += 1
+    while place > 0 and t[place - 1] >= key:
+        place -= 1
+    return place
+
+
+@compiled
+def nearest_widths(t: Matrix, counts: Places, targets: Matrix, nearest: Places) -> Array:
+    """How far each target must reach to hold the `nearest` of its row's first `counts` points."""
+    widths = np.empty(targets.shape)
+    for panel in range(len(t)):
+        own, count, start = t[panel, : counts[panel]], nearest[panel], 0
+        # The nearest points are a run, which slides on once its far end is nearer than its first.
+        middles, least = (own[:-count] + own[count:]) / 2, 1e-12 * (own[-1] - own[0]) + 1e-200
+        for place, target in enumerate(targets[panel]):
+            start = _place(middles, start, target)
+            widths[panel, place] = max(target - own[start], own[start + count - 1] - target, least)
+    return widths
+
+
+@compiled
+def places(t: Matrix, counts: Places, keys: Matrix) -> Indices:
+    """`searchsorted`, row by row. It is quick if the keys are mostly in order."""
+    found = np.empty(keys.shape, np.int64)
+    for panel in range(len(t)):
+        own, place = t[panel, : counts[panel]], 0
+        for column, key in enumerate(keys[panel]):
+            found[panel, column] = place = _place(own, place, key)
+    return found
+
+
 @compiled
 def local_fits(
-    t: Vector,
-    weights: Vector,
-    values: Matrix,
-    targets: Vector,
-    widths: Vector,
-    lows: Places,
-    highs: Places,
+    t: Matrix,
+    weights: Matrix,
+    values: Stack,
+    targets: Matrix,
+    widths: Matrix,
+    lows: Table,
+    highs: Table,
     kernel: int,
     degree: int,
     derivative: int,
 ) -> tuple[Array, Array]:
     """At each target, from the points `lows` to `highs`: the coefficient of ((t − target) / width)^derivative.
 
-    `values` and the answer are [point, curve]. Also gives the leverage that a point of weight 1 has there.
+    `values` and the answer are [panel, point, curve]. Also gives the leverage that a point of weight 1 has there.
     """
-    found, leverages = np.zeros((len(targets), values.shape[1])), np.empty(len(targets))
+    found, leverages = np.empty((*targets.shape, values.shape[2])), np.empty(targets.shape)
     work, at_zero = np.empty((5, max(1, np.max(highs - lows)))), np.empty((2, derivative + 1))
-    for target in range(len(targets)):
-        low, count, scale = lows[target], highs[target] - lows[target], 1 / widths[target]
-        near, masses = t[low:], weights[low:]
-        for place in range(count):
-            work[0, place], work[1, place] = (near[place] - targets[target]) * scale, masses[place]
-        _weigh(kernel, work[0], work[1], count)
-        leverages[target] = _hat_row(work, count, degree, derivative, at_zero)
-        row, seen, result = work[2], values[low:], found[target]
-        if values.shape[1] == 1:
-            total, column = 0.0, seen.ravel()
-            for place in range(count):
-                total += row[place] * column[place]
-            result[0] = total
-        else:
-            for place in range(count):
-                for curve in range(values.shape[1]):
-                    result[curve] += row[place] * seen[place, curve]
+    alone = values.shape[2] == 1
+    for panel in range(len(t)):
+        seen = values[panel].ravel()
+        for first in range(0, targets.shape[1], _TOGETHER):
+            last = min(first + _TOGETHER, targets.shape[1])
+            start, end = lows[panel, first:last].min(), highs[panel, first:last].max()
+            hat = np.zeros((0 if alone else last - first, end - start))
+            for target in range(first, last):
+                low, count = lows[panel, target], highs[panel, target] - lows[panel, target]
+                center, scale = targets[panel, target], 1 / widths[panel, target]
+                near, masses = t[panel, low:], weights[panel, low:]
+                for place in range(count):
+                    work[0, place], work[1, place] = (near[place] - center) * scale, masses[place]
+                _weigh(kernel, work[0], work[1], count)
+                leverages[panel, target] = _hat_row(work, count, degree, derivative, at_zero)
+                if alone:
+                    total, column = 0.0, seen[low:]
+                    for place in range(count):
+                        total += work[2, place] * column[place]
+                    found[panel, target, 0] = total
+                else:
+                    hat[target - first, low - start : low - start + count] = work[2, :count]
+            if not alone:
+                np.dot(hat, values[panel, start:end], found[panel, first:last])
     return found, leverages

@@ -252,8 +252,8 @@ def _binned(samples: Samples, cells: Array, count: int) -> Samples:
 
 def _intercepts(samples: Samples, rises: Linked) -> Array:
     found = np.empty(len(samples))
-    for panel in samples.panels:
-        found[panel.rows] = (panel.values - rises[panel.rows](panel.t)) @ panel.weights / panel.weights.sum()
+    for stack in samples.stacks(rises.basis.size):
+        found[stack.rows] = stack.sums(stack.residuals(rises)) / stack.weights.sum(axis=1, keepdims=True)
     return found
 
 

@@ -7,12 +7,12 @@ from typing import Literal
 import numpy as np
 from scipy.optimize import minimize_scalar
 
-from fda_engine.arrays import Array, ratio
+from fda_engine.arrays import Array, ratio, spread
 from fda_engine.basis import Grid
 from fda_engine.curves import Curves
 from fda_engine.errors import InputError, curve_name, warn
 from fda_engine.progress import stage, tracked
-from fda_engine.samples import Panel, Samples
+from fda_engine.samples import Samples, Stack
 from fda_engine.smoothing.local import LocalFit
 from fda_engine.smoothing.result import Quality
 from fda_engine.smoothing.search import best_candidate, nearly_interpolating
@@ -37,9 +37,7 @@ class KernelSmooth(Quality):
 def output_grid(samples: Samples) -> Grid:
     """The points of all curves; or, where each has its own and they are too many, a spread of them."""
     points, most = samples.points, max(2 * samples.longest, _MOST_SHARED_POINTS)
-    return Grid(
-        points if len(points) <= most else points[np.linspace(0, len(points) - 1, most // 2).astype(int)]
-    )
+    return Grid(points if len(points) <= most else points[spread(len(points), most // 2)])
 
 
 def kernel_smooth(
@@ -58,51 +56,57 @@ def kernel_smooth(
 
     grid = output_grid(samples)
     values, (df, sse) = np.empty((len(samples), grid.size)), np.empty((2, len(samples)))
-    singly = [each for panel in samples.panels for each in _singly(panel)] if robustness_iterations else None
-    for panel in singly or samples.panels:
-        weighted, (fitted, leverages) = panel, fit(panel, panel.t)
+    for stack in _stacks(samples.singly() if robustness_iterations else samples):
+        weighted, (fitted, leverages) = stack, fit(stack, stack.t)
         for _ in range(robustness_iterations):
-            weighted = replace(panel, weights=panel.weights * _robustness(panel.values[0], fitted[0]))
-            fitted, leverages = fit(weighted, panel.t)
-        df[panel.rows], sse[panel.rows] = (
-            leverages @ weighted.weights,
-            (panel.values - fitted) ** 2 @ panel.weights,
+            weighted = replace(stack, weights=stack.weights * _robustness(stack, fitted))
+            fitted, leverages = fit(weighted, stack.t)
+        df[stack.rows], sse[stack.rows] = (
+            weighted.sums(leverages[:, None]),
+            stack.sums((stack.values - fitted) ** 2),
         )
-        as_fitted = derivative == 0 and np.array_equal(panel.t, grid.t)
-        values[panel.rows] = fitted if as_fitted else _on_grid(weighted, fit, grid.t, derivative)
+        values[stack.rows] = _on_grid(weighted, fit, grid.t, derivative, fitted)
     quality = Quality.of(samples.point_counts, df, sse)
     return KernelSmooth(**vars(quality), curves=Curves(grid, values), bandwidth=fit.bandwidth, search=search)
 
 
-def _singly(panel: Panel) -> list[Panel]:
-    return [replace(panel, rows=panel.rows[[at]], values=panel.values[[at]]) for at in range(len(panel.rows))]
+def _stacks(samples: Samples) -> list[Stack]:
+    return samples.stacks(max(samples.longest, output_grid(samples).size // samples.longest))
 
 
-def _robustness(values: Array, fitted: Array) -> Array:
+def _robustness(stack: Stack, fitted: Array) -> Array:
     """Tukey's biweight of the residuals over six times their median size. None is quite 0, so no window empties."""
-    sizes = np.abs(values - fitted)
-    scale = max(6 * np.median(sizes), 1e-7 * sizes.mean(), 1e-13 * np.abs(values).max())
-    weights: Array = np.maximum((1 - np.minimum(ratio(sizes, float(scale)), 1) ** 2) ** 2, 1e-12)
+    sizes = np.where(stack.real, np.abs(stack.values - fitted)[:, 0], np.nan)
+    middles = np.take_along_axis(np.sort(sizes), (stack.counts[:, None] - np.arange(2)) // 2, axis=1).mean(axis=1)
+    scales = np.max(
+        [6 * middles, 1e-7 * np.nanmean(sizes, axis=1), 1e-13 * np.abs(stack.values).max(axis=(1, 2))], axis=0
+    )
+    weights: Array = np.fmax((1 - np.minimum(ratio(sizes, scales[:, None]), 1) ** 2) ** 2, 1e-12)
     return weights
 
 
-def _on_grid(panel: Panel, fit: LocalFit, t: Array, derivative: int) -> Array:
+def _on_grid(stack: Stack, fit: LocalFit, t: Array, derivative: int, fitted: Array) -> Array:
     """Past its own ends a curve keeps its last value; across a gap too wide for the window it runs straight."""
-    own = fit(panel, panel.t, derivative)[0]
-    if np.isnan(own).any():
+    own = fit(stack, stack.t, derivative)[0] if derivative else fitted
+    if len(unfixed := np.argwhere(np.isnan(own[:, 0]))):
+        place, point = unfixed[0]
         raise InputError(
-            f"Near t = {panel.t[np.isnan(own[0]).argmax()]:g}, the window holds too few points of "
-            f"{curve_name(panel.rows[0])} to fix derivative {derivative}. Use a larger bandwidth.",
+            f"Near t = {stack.t[place, point]:g}, the window holds too few points of "
+            f"{curve_name(stack.rows[place, 0])} to fix derivative {derivative}. Use a larger bandwidth.",
             "bandwidth",
         )
-    if np.array_equal(panel.t, t):
+    if stack.t.shape[1] == len(t) and (stack.t == t).all():
         return own
-    t = t if fit.period else t.clip(panel.t[0], panel.t[-1])
-    values, leverages = fit(panel, t, derivative)
+    targets = np.tile(t, (len(own), 1)) if fit.period else t.clip(stack.t[:, :1], stack.t[:, -1:])
+    values, leverages = fit(stack, targets, derivative)
     # Where a point would weigh more than itself, the fit is reaching out from one side.
-    leverages = fit(panel, t)[1] if derivative else leverages
-    unsound = np.isnan(values[0]) | (leverages * panel.weights.mean() > 1 + 1e-9)
-    values[:, unsound] = [np.interp(t[unsound], panel.t, row) for row in own]
+    leverages = fit(stack, targets)[1] if derivative else leverages
+    unsound = np.isnan(values[:, 0]) | (
+        leverages * (stack.weights.sum(axis=1) / stack.counts)[:, None] > 1 + 1e-9
+    )
+    for place in np.flatnonzero(unsound.any(axis=1)):
+        gaps = unsound[place]
+        values[place][:, gaps] = [np.interp(targets[place, gaps], stack.t[place], row) for row in own[place]]
     return values
 
 
@@ -110,26 +114,25 @@ def _choose_bandwidth(
     samples: Samples, fit: LocalFit, criterion: Literal["gcv", "cv"], derivative: int
 ) -> tuple[float, BandwidthSearch]:
     """A scan of all bandwidths that can matter, then Brent's method around the best."""
-    panels = [panel.condensed() for panel in samples.panels]
-    rough = replace(fit, exact_pairs=fit.exact_pairs / 6, bins=8)
+    stacks, rough = _stacks(few := samples.condensed()), replace(fit, exact_pairs=fit.exact_pairs / 6, bins=8)
 
     @cache
     def tried(bandwidth: float) -> tuple[float, float]:
         """The criterion, and the sum of m − df."""
         total, slack, own = 0.0, 0.0, replace(rough, bandwidth=bandwidth)
-        for panel, whole in zip(panels, samples.panels, strict=True):
-            fitted, leverages = own(panel, panel.t)
-            squares = np.einsum("cp,cp,p->p", residuals := panel.values - fitted, residuals, panel.weights)
-            left = 1 - leverages * panel.weights
+        for stack in stacks:
+            fitted, leverages = own(stack, stack.t)
+            residuals = np.subtract(stack.values, fitted, out=fitted)
+            squares = np.einsum("scp,scp->sp", residuals, residuals) * stack.weights
+            left = 1 - leverages * stack.weights
+            free = np.sum(left * stack.real, axis=1)
             if criterion == "gcv":
-                total += len(left) * squares.sum() / left.sum() ** 2 if left.sum() > 1e-6 else 0
+                total += np.sum(ratio(stack.counts * squares.sum(axis=1), free**2 * (free > 1e-6)))
             else:
-                total += (
-                    np.sum(ratio(squares, left**2 * (left > 1e-9), np.inf))
-                    if len(left) > fit.degree + 1
-                    else 0
+                total += np.sum(
+                    ratio(squares, left**2 * (left > 1e-9), np.inf)[stack.counts > fit.degree + 1]
                 )
-            slack += len(whole.rows) * left.sum()
+            slack += stack.rows.shape[1] * free.sum() * len(samples) / len(few)
         return total if slack > 1e-6 * len(samples) else np.inf, slack
 
     candidates = _candidates(samples, fit, derivative)
@@ -137,7 +140,7 @@ def _choose_bandwidth(
     if not np.isfinite(table).any():
         raise InputError("There are too few points to choose a bandwidth. Give it as a number.", "bandwidth")
     # Values that differ by rounding are equal, and among equals the widest wins.
-    floor = 1e-24 * sum(np.sum(panel.values**2) for panel in panels)
+    floor = 1e-24 * sum(np.sum(stack.values**2) for stack in stacks)
     interpolating = slack < nearly_interpolating(samples.point_counts).sum()
     best = int(best_candidate(np.maximum(table, floor)[None], interpolating)[0])
     chosen, (low, high) = candidates[best], candidates[[max(best - 1, 0), min(best + 1, len(table) - 1)]]
@@ -170,14 +173,13 @@ def _candidates(samples: Samples, fit: LocalFit, derivative: int) -> Array:
     if fit.window != "width":
         low, high = min(fit.degree + 2 + (fit.kernel == "tricube"), samples.longest), samples.longest
     else:
-        distinct = [np.unique(panel.t) for panel in samples.panels]
-        gaps = np.concatenate(
-            [np.diff(each) for each in distinct if len(each) > 1] or [np.diff(samples.domain)]
-        )
+        distinct = [Stack.of([panel.merged(panel.t)]) for panel in samples.panels] if derivative else []
+        gaps = np.concatenate([np.diff(stack.t).ravel() for stack in _stacks(samples)])
+        gaps = gaps[gaps > 0] if gaps.any() else np.diff(samples.domain)
         low, high = np.median(gaps) * (0.25 if fit.kernel == "gaussian" else 1.01), 2 * np.ptp(samples.points)
         if derivative:  # every point needs that many neighbours, however isolated it is
             needs = replace(fit, window="count", bandwidth=fit.degree + 1, period=None)
-            widest = max(needs.widths(each, each).max() for each in distinct)
+            widest = max(needs.widths(each, each.t).max() for each in distinct)
             low = max(low, widest * (0.25 if fit.kernel == "gaussian" else 1.01))
     candidates = np.geomspace(low, high, int(_STEPS_TO_A_DOUBLING * np.log2(high / low) + 2.5))
     return (

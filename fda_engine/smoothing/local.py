@@ -1,6 +1,6 @@
 """Local polynomial fits (Fan and Gijbels 1996, chapter 3), of which every kernel smoother here is one."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from math import factorial
 from typing import Literal, get_args
 
@@ -8,11 +8,10 @@ import numpy as np
 
 from fda_engine.arrays import Array, Indices
 from fda_engine.basis import Grid
-from fda_engine.samples import Panel
+from fda_engine.samples import Stack
 
 Kernel = Literal["gaussian", "epanechnikov", "tricube", "uniform"]
 
-GAUSSIAN_REACH = 8.0
 EXACT_PAIRS = 3e7
 """Beyond this many pairs of a point and a neighbour, close points are merged."""
 
@@ -30,71 +29,97 @@ class LocalFit:
     bins: int = 60
     """To a bandwidth, where points are merged. The fit then moves by about 1 / bins of its standard error."""
 
-    def __call__(self, panel: Panel, targets: Array, derivative: int = 0) -> tuple[Array, Array]:
-        """The fits as [curve, target], and the leverage of a unit weight at each target. NaN where undetermined."""
-        ring = self._ring(panel)
+    def __call__(self, stack: Stack, targets: Array, derivative: int = 0) -> tuple[Array, Array]:
+        """The fits as [panel, curve, target], and a unit weight's leverage at each target. NaN where undetermined."""
+        ring = self._ring(stack)
         if self.period is not None:
-            targets = panel.t[0] + (targets - panel.t[0]) % self.period
-        probes = targets[:: len(targets) // 500 + 1]
-        lows, highs = self._windows(ring.t, probes, self.widths(ring.t, probes))
-        if (typical := np.mean(highs - lows)) * len(targets) <= self.exact_pairs:
-            return self._fit(ring, targets, self.widths(ring.t, targets), derivative)
-
-        bins = self.bins * (1 if self.kernel == "gaussian" else 4)
-        if typical <= 2 * bins * (GAUSSIAN_REACH if self.kernel == "gaussian" else 1):
-            return self._fit(ring, targets, self.widths(ring.t, targets), derivative)
+            targets = stack.t[:, :1] + (targets - stack.t[:, :1]) % self.period
+        if not self._is_crowded(ring, targets):
+            return self._fit(ring, targets, self.widths(ring, targets), derivative)
+        whole, first, last = ring.panel(0), targets.min(), targets.max()
         by_width = self.window == "width"
         places = (
-            (ring.t - panel.t[0]) / self.bandwidth
+            (whole.t - stack.t[0, 0]) / self.bandwidth
             if by_width
-            else np.arange(len(ring.t)) * 2 / self._count(ring.t)
+            else np.arange(len(whole.t)) * 2 / self._nearest(ring)
         )
-        merged = ring.merged(np.floor(places * bins))
-        first, last = targets.min(), targets.max()
+        merged = whole.merged(np.floor(places * self._bins))
         anchors = np.union1d(merged.t[(first < merged.t) & (merged.t < last)], [first, last])
-        values, leverages = self._fit(merged, anchors, self.widths(ring.t, anchors), derivative)
-        return Grid(anchors).expand(values, targets), np.interp(targets, anchors, leverages)
+        (values,), (leverages,) = self._fit(
+            Stack.of([merged]), anchors[None], self.widths(ring, anchors[None]), derivative
+        )
+        return Grid(anchors).expand(values, targets[0])[None], np.interp(targets, anchors, leverages)
 
-    def _fit(self, ring: Panel, targets: Array, widths: Array, derivative: int) -> tuple[Array, Array]:
+    def widths(self, ring: Stack, targets: Array) -> Array:
+        from fda_engine.loops.local_fits import nearest_widths
+
+        if self.window == "width":
+            return np.full(targets.shape, self.bandwidth)
+        return nearest_widths(ring.t, ring.counts, targets, self._nearest(ring))
+
+    @property
+    def _bins(self) -> int:
+        return self.bins * (1 if self.kernel == "gaussian" else 4)
+
+    @property
+    def _reach(self) -> float:
+        """In widths."""
+        return 8.0 if self.kernel == "gaussian" else 1.0
+
+    def _is_crowded(self, ring: Stack, targets: Array) -> bool:
+        """Whether merging points would pay. A curve that long is alone in its stack."""
+        if len(targets) > 1 or ring.t.size * targets.size <= self.exact_pairs:
+            return False
+        probes = targets[:, :: targets.size // 500 + 1]
+        lows, highs = self._windows(ring, probes, self.widths(ring, probes))
+        return bool(
+            np.mean(highs - lows) > max(self.exact_pairs / targets.size, 2 * self._bins * self._reach)
+        )
+
+    def _fit(self, ring: Stack, targets: Array, widths: Array, derivative: int) -> tuple[Array, Array]:
         from fda_engine.loops.local_fits import local_fits
 
-        windows, kernel = self._windows(ring.t, targets, widths), get_args(Kernel).index(self.kernel)
+        windows, kernel = self._windows(ring, targets, widths), get_args(Kernel).index(self.kernel)
         values, leverages = local_fits(
-            ring.t, ring.weights, ring.values.T, targets, widths, *windows, kernel, self.degree, derivative
+            ring.t, ring.weights, ring.values.mT, targets, widths, *windows, kernel, self.degree, derivative
         )
-        factors = np.where(np.isnan(leverages), np.nan, factorial(derivative) / widths**derivative)
-        return values.T * factors, leverages
+        if derivative or np.isnan(leverages).any():
+            values *= np.where(np.isnan(leverages), np.nan, factorial(derivative) / widths**derivative)[
+                :, :, None
+            ]
+        return values.mT, leverages
 
-    def _ring(self, panel: Panel) -> Panel:
+    def _ring(self, stack: Stack) -> Stack:
         """The points of one period, with those of the periods before and after."""
         if self.period is None:
-            return panel
-        folded = panel.t[0] + (panel.t - panel.t[0]) % self.period
-        order = np.tile(np.argsort(folded, kind="stable"), 3)
-        t = folded[order] + np.repeat([-self.period, 0, self.period], len(folded))
-        return replace(panel, t=t, values=panel.values[:, order], weights=panel.weights[order])
-
-    def _count(self, t: Array) -> int:
-        own = len(t) if self.period is None else len(t) // 3
-        return int(
-            min(self.bandwidth if self.window == "count" else max(2, self.bandwidth * own + 1e-7), own)
+            return stack
+        folded = stack.t[:, :1] + (stack.t - stack.t[:, :1]) % self.period
+        laps, steps = np.divmod(np.arange(3 * folded.shape[1]), stack.counts[:, None])
+        order = np.take_along_axis(
+            np.argsort(np.where(stack.real, folded, np.inf), kind="stable"), steps, axis=1
+        )
+        return Stack(
+            stack.rows,
+            np.take_along_axis(folded, order, axis=1) + (laps - 1) * self.period,
+            np.take_along_axis(stack.values, order[:, None], axis=2),
+            np.take_along_axis(stack.weights, order, axis=1),
+            3 * stack.counts,
         )
 
-    def widths(self, t: Array, targets: Array) -> Array:
-        if self.window == "width":
-            return np.full(len(targets), self.bandwidth)
-        # The nearest points are a run, which slides on once its far end is nearer than its first.
-        count = self._count(t)
-        starts = np.searchsorted((t[:-count] + t[count:]) / 2, targets)
-        widths = np.maximum(targets - t[starts], t[starts + count - 1] - targets)
-        return np.asarray(np.maximum(widths, 1e-12 * (t[-1] - t[0]) + 1e-200))
+    def _nearest(self, ring: Stack) -> Indices:
+        own = ring.counts // (3 if self.period else 1)
+        wanted = self.bandwidth if self.window == "count" else np.maximum(2, self.bandwidth * own + 1e-7)
+        return np.minimum(wanted, own).astype(np.int64)
 
-    def _windows(self, t: Array, targets: Array, widths: Array) -> tuple[Indices, Indices]:
+    def _windows(self, ring: Stack, targets: Array, widths: Array) -> tuple[Indices, Indices]:
         """A point on the edge of a window is in it, despite rounding."""
-        reach = widths * (GAUSSIAN_REACH if self.kernel == "gaussian" else 1)
-        slack = np.minimum(1e-9 * reach + 4 * np.spacing(np.abs(t[[0, -1]]).max()), 0.01 * reach)
+        from fda_engine.loops.local_fits import places
+
+        reach = widths * self._reach
+        slack = np.minimum(1e-9 * reach + 4 * np.spacing(np.abs(ring.t[:, [0, -1]]).max()), 0.01 * reach)
         reach = reach + (slack if self.kernel == "uniform" else -slack)
+        highs = places(ring.t, ring.counts, np.nextafter(targets + reach, np.inf))
         if self.period is None:
-            return np.searchsorted(t, targets - reach), np.searchsorted(t, targets + reach, "right")
-        lows = np.searchsorted(t, targets - np.minimum(reach, self.period * (0.5 + 1e-9)))
-        return lows, np.minimum(np.searchsorted(t, targets + reach, "right"), lows + len(t) // 3)
+            return places(ring.t, ring.counts, targets - reach), highs
+        lows = places(ring.t, ring.counts, targets - np.minimum(reach, self.period * (0.5 + 1e-9)))
+        return lows, np.minimum(highs, lows + ring.counts[:, None] // 3)

@@ -23,8 +23,7 @@ def first_sizes(allowed: Sequence[int]) -> Indices:
 def smooth_by_size(samples: Samples, fit: Callable[[Samples, int], Smooth], allowed: Sequence[int]) -> Smooth:
     """The fit whose size, of those `allowed`, gives the least sum of gcv; of equals, the smallest."""
     scores: dict[int, float] = {}
-    alike = len(samples.panels) == 1
-    stand_in = replace(samples, panels=(samples.panels[0].condensed(),)) if alike else samples
+    stand_in = samples.condensed()
 
     def score(places: Indices) -> None:
         for place in sorted(set(places.tolist()) - set(scores)):

@@ -11,7 +11,7 @@ from fda_engine.arrays import Array, ratio
 from fda_engine.basis import Wavelet
 from fda_engine.basis.base import check_inside
 from fda_engine.curves import Curves
-from fda_engine.samples import Panel, Samples
+from fda_engine.samples import Samples, Stack
 from fda_engine.smoothing.result import Quality, Smooth
 from fda_engine.smoothing.search import not_unique
 
@@ -32,8 +32,10 @@ def smooth_in_wavelets(samples: Samples, basis: Wavelet, threshold: Threshold | 
     """`df` counts the coefficients that survive."""
     check_inside(basis.domain, samples.points, "basis", "domain")
     coefficients, scaling = np.empty((len(samples), basis.size)), basis.scaling_functions()
-    for panel in samples.panels:
-        coefficients[panel.rows] = basis.analyze(_least_squares(panel, scaling[basis.cell_of(panel.t)]))
+    for stack in samples.stacks(scaling.nnz // basis.cells):
+        coefficients[stack.rows.ravel()] = basis.analyze(
+            _least_squares(stack, scaling[basis.cell_of(stack.t.ravel())])
+        )
     curves, df, thresholds = Curves(basis, coefficients), np.full(len(samples), float(basis.size)), None
     if threshold is not None:
         thresholds = _thresholds(coefficients, _noise(samples, curves), threshold)
@@ -47,18 +49,25 @@ def smooth_in_wavelets(samples: Samples, basis: Wavelet, threshold: Threshold | 
     )
 
 
-def _least_squares(panel: Panel, design: "sparse.csr_array[np.float64]") -> Array:
-    weighted = sparse.csr_array(design.multiply(panel.weights[:, None])).T
-    gram = sparse.csc_array(weighted @ design)
-    diagonal, right = gram.diagonal(), weighted @ panel.values.T
-    if diagonal.min() > 0:
-        if gram.nnz == len(diagonal):
-            return np.asarray(right.T / diagonal)
+def _least_squares(stack: Stack, functions: "sparse.csr_array[np.float64]") -> Array:
+    """One sparse system, with a block for each panel."""
+    (count, width, points), size, entries = stack.values.shape, functions.shape[1], functions.tocoo()
+    columns = entries.col + size * (entries.row // points)
+    design = sparse.csr_array((entries.data, (entries.row, columns)), (count * points, count * size))
+    weighted = sparse.csr_array(design.multiply(stack.weights.reshape(-1, 1))).T
+    gram, right = sparse.csc_array(weighted @ design), weighted @ stack.values.mT.reshape(-1, width)
+    diagonal = gram.diagonal()
+    pivots, solution = diagonal, ratio(right, diagonal[:, None])
+    if diagonal.min() > 0 and gram.nnz > len(diagonal):
         gram.setdiag(diagonal * (1 + 1e-14))
         factors = splu(gram, "NATURAL", diag_pivot_thresh=0)
-        if factors.U.diagonal().min() > 1e-8 * diagonal.max():
-            return np.asarray(factors.solve(right).T)
-    raise not_unique(panel.rows[0], len(np.unique(panel.t)), len(diagonal), penalized=False, remedy="Use")
+        pivots, solution = factors.U.diagonal(), factors.solve(right)
+    if (
+        weak := pivots.reshape(count, -1).min(axis=1) <= 1e-8 * diagonal.reshape(count, -1).max(axis=1)
+    ).any():
+        panel = stack.panel(int(weak.argmax()))
+        raise not_unique(panel.rows[0], len(np.unique(panel.t)), size, penalized=False, remedy="Use")
+    return solution.reshape(count, size, width).mT.reshape(-1, size)
 
 
 def _noise(samples: Samples, curves: Curves) -> Array:
