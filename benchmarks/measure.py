@@ -28,9 +28,7 @@ def megabytes(pid, field="VmHWM"):
 def repeat(function, budget=0.5, most=15):
     """The seconds and value of each call. A first call may compile something, so only a long one stays alone."""
     runs = []
-    while len(runs) < most and sum(seconds for seconds, _ in runs) < (
-        budget if len(runs) > 1 else 4 * budget
-    ):
+    while len(runs) < most and sum(seconds for seconds, _ in runs) < (budget if len(runs) > 1 else 5):
         start = time.perf_counter()
         value = function()
         runs.append((time.perf_counter() - start, value))

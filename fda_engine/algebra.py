@@ -35,7 +35,7 @@ def combine(operation: Operation, x: Curves, y: Curves) -> Curves:
         _check_defined(operation, x, y)
     # Splines and grids sum to 1, so a number adds to their coefficients as it does to their values.
     by_number = isinstance(y.basis, Constant) and (isinstance(x.basis, Spline | Grid) or not linear)
-    if (linear and x.basis.same_as(y.basis)) or (by_number and operation != "power"):
+    if (linear and x.basis == y.basis) or (by_number and operation != "power"):
         return Curves(x.basis, ufunc(x.coefficients, y.coefficients))
     products = [[x.basis], [y.basis]] if linear else [[x.basis, y.basis]]
     return hold_sum(lambda t: ufunc(x(t), y(t)), x.domain, *products, exact=linear or operation == "multiply")
@@ -43,7 +43,7 @@ def combine(operation: Operation, x: Curves, y: Curves) -> Curves:
 
 def concatenate(x: Curves, y: Curves) -> Curves:
     """The curves of `x`, then those of `y`, in one basis."""
-    if x.basis.same_as(y.basis):
+    if x.basis == y.basis:
         return Curves(x.basis, np.vstack([x.coefficients, y.coefficients]))
     return hold_sum(lambda t: np.vstack([x(t), y(t)]), x.domain, [x.basis], [y.basis])
 

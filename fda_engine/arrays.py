@@ -1,6 +1,7 @@
 """Array types, and the blocking that bounds temporary memory."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 
 import numpy as np
 from numpy.typing import NDArray
@@ -66,5 +67,25 @@ def cross_product_root(matrix: Array) -> Array:
 
 
 def triangular_root(matrix: Array) -> Array:
-    """The fewest rows R with RᵀR = MᵀM."""
-    return np.asarray(np.linalg.qr(matrix, mode="r"))
+    """The fewest rows R with RᵀR = MᵀM, for a matrix or a stack."""
+    quick = _by_cholesky(matrix)
+    return np.asarray(np.linalg.qr(matrix, mode="r")) if quick is None else quick[0]
+
+
+def orthonormalized(matrix: Array) -> tuple[Array, Array]:
+    """Q and R."""
+    if (quick := _by_cholesky(matrix)) is None:
+        return tuple(np.linalg.qr(matrix))  # type: ignore[return-value]
+    return matrix @ quick[1], quick[0]
+
+
+def _by_cholesky(matrix: Array) -> tuple[Array, Array] | None:
+    """R and its inverse several times faster than by reflections, unless that would cost over three digits."""
+    if matrix.shape[-2] < 2 * matrix.shape[-1] or matrix.size < 2000:
+        return None
+    with np.errstate(all="ignore"), suppress(np.linalg.LinAlgError):
+        gram = matrix.mT @ matrix
+        inverse = np.linalg.inv(root := np.asarray(np.linalg.cholesky(gram, upper=True), dtype=float))
+        if (row_squares(inverse) * np.diagonal(gram, axis1=-2, axis2=-1)).max() < 1e3:
+            return root, inverse
+    return None

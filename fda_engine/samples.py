@@ -198,7 +198,7 @@ class Samples:
         return cls(tuple(panels), domain, len(kept) == len(owners))
 
     def __len__(self) -> int:
-        return sum(len(panel.rows) for panel in self.panels)
+        return len(self.point_counts)
 
     @cached_property
     def points(self) -> Array:
@@ -207,7 +207,8 @@ class Samples:
 
     @cached_property
     def point_counts(self) -> Indices:
-        counts, rows = np.empty(len(self), dtype=np.int64), [panel.rows for panel in self.panels]
+        rows = [panel.rows for panel in self.panels]
+        counts = np.empty(sum(map(len, rows)), dtype=np.int64)
         counts[np.concatenate(rows)] = np.repeat(
             [len(panel.t) for panel in self.panels], list(map(len, rows))
         )

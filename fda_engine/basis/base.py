@@ -1,11 +1,17 @@
 """What every basis offers."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
+from functools import cached_property, lru_cache, wraps
+from typing import Concatenate, ParamSpec, TypeVar
 
 import numpy as np
 
 from fda_engine.arrays import Array, Interval, blocks
 from fda_engine.errors import InputError, span
+
+P = ParamSpec("P")
+T = TypeVar("T")
 
 
 class Basis(ABC):
@@ -46,9 +52,17 @@ class Basis(ABC):
         """How many equally spaced points show every feature that the functions can have."""
         return 8 * self.size + 1
 
-    def same_as(self, other: "Basis") -> bool:
-        own, its = vars(self), vars(other)
-        return type(self) is type(other) and all(np.array_equal(own[name], its[name]) for name in own)
+    @cached_property
+    def _key(self) -> tuple[object, ...]:
+        return type(self), *(
+            (each + 0).tobytes() if isinstance(each, np.ndarray) else each for each in vars(self).values()
+        )
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Basis) and self._key == other._key
+
+    def __hash__(self) -> int:
+        return hash(self._key)
 
     def check_derivative(self, derivative: int, *field: str) -> None:  # noqa: B027 (most bases allow any)
         """Refuse a derivative that the functions do not have."""
@@ -67,6 +81,19 @@ class Basis(ABC):
             design = self.design(t[block].ravel()).reshape(*t[block].shape, self.size)
             values[block] = np.vecdot(design, coefficients[block, None, :])
         return values
+
+
+def remembered(function: Callable[Concatenate[Basis, P], T]) -> Callable[Concatenate[Basis, P], T]:
+    """For what follows from a basis alone: a few answers for small ones are kept, so none may be altered."""
+    cached: Callable[..., T] = lru_cache(16)(function)
+
+    @wraps(function)
+    def call(basis: Basis, /, *arguments: P.args, **options: P.kwargs) -> T:
+        return (cached if basis.size <= 256 and len(basis.breaks) <= 1025 else function)(
+            basis, *arguments, **options
+        )
+
+    return call
 
 
 def covers(outer: Interval, inner: Interval) -> bool:

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from fda_engine.arrays import Array, triangular_root
-from fda_engine.basis.base import Basis
+from fda_engine.basis.base import Basis, remembered
 from fda_engine.basis.grid import Grid
 from fda_engine.basis.quadrature import Rule, rule_for
 
@@ -58,11 +58,15 @@ class StandardForm:
 
 def standard_form(basis: Basis, penalty: Penalty) -> StandardForm:
     penalty.check(basis)
-    magnitudes = basis.magnitudes[:, None]
     if penalty.lambda_ == 0:
-        return StandardForm(np.eye(basis.size) / magnitudes, np.empty((basis.size, 0)))
+        return StandardForm(np.diag(1 / basis.magnitudes), np.empty((basis.size, 0)))
+    return _standard_form(basis, penalty.operator)
 
-    root = penalty_root(basis, penalty.operator) / magnitudes.T
+
+@remembered
+def _standard_form(basis: Basis, operator: Operator) -> StandardForm:
+    magnitudes = basis.magnitudes[:, None]
+    root = penalty_root(basis, operator) / magnitudes.T
     # Equal columns keep one very narrow function from hiding the roughness of the rest.
     norms = np.linalg.norm(root, axis=0)[:, None]
     norms[norms == 0] = 1

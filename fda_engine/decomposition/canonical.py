@@ -10,7 +10,7 @@ from fda_engine.basis.penalty import Penalty, StandardForm
 from fda_engine.decomposition.space import Elements, Space
 from fda_engine.errors import InputError
 from fda_engine.resampling.permutation import Statistic
-from fda_engine.smoothing.spectrum import diagonalize
+from fda_engine.smoothing.demmler_reinsch import diagonalize
 
 
 @dataclass(frozen=True)
@@ -46,11 +46,12 @@ class Side:
         # Nothing can fix a direction that has neither variance nor roughness, as the level of densities has not.
         _, singular, right = np.linalg.svd(design @ free, full_matrices=False)
         found = diagonalize(
-            design, np.ones(1), StandardForm(free @ right[singular**2 > rounding].T, penalized)
+            design[None], np.ones(1), StandardForm(free @ right[singular**2 > rounding].T, penalized)
         )
-        assert found is not None
-        kept = np.flatnonzero(1e-4 * rounding * row_squares(found.directions) < 1)[: count - 1]
-        return cls(space, found.vectors[:, kept], found.directions[kept], found.roughness[kept] * (count - 1))
+        assert not isinstance(found, int)
+        vectors, directions, roughness = found.only()
+        kept = np.flatnonzero(1e-4 * rounding * row_squares(directions) < 1)[: count - 1]
+        return cls(space, vectors[:, kept], directions[kept], roughness[kept] * (count - 1))
 
     def free_count(self, lambda_: float) -> int:
         return int(np.sum(lambda_ * self.roughness < 1e-9))

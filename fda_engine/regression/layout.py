@@ -32,7 +32,7 @@ def looks_separable(terms: Sequence[Term]) -> bool:
     bases = [term.basis for term in terms if term.basis]
     operators = {term.penalty.operator for term in terms if term.penalty.lambda_ != 0}
     shared = all(map(is_harmonic, bases)) or (
-        all(basis.same_as(bases[0]) for basis in bases) and len(operators) < 2
+        all(basis == bases[0] for basis in bases) and len(operators) < 2
     )
     return shared and not any(term.covariate.varies for term in terms)
 
@@ -68,7 +68,7 @@ def _shared(terms: Sequence[Term], bases: Sequence[Basis], rule: Rule) -> Layout
         )
 
     penalties = [term.penalty for term in terms if term.penalty.lambda_ != 0]
-    if not all(basis.same_as(largest) for basis in bases) or len({each.operator for each in penalties}) > 1:
+    if not all(basis == largest for basis in bases) or len({each.operator for each in penalties}) > 1:
         return None
     axis, excess = Axis.of(largest, (penalties or [terms[0].penalty])[0], rule), None
     complete = len(axis.roughness) == largest.size

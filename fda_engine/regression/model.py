@@ -19,7 +19,7 @@ from fda_engine.regression.design import Design
 from fda_engine.regression.families import Family
 from fda_engine.regression.selection import blind_lambdas, search_lambdas, searched
 from fda_engine.regression.terms import Term, evaluate, term_field
-from fda_engine.smoothing.search import Search, limits_reached, warn_of_limits
+from fda_engine.smoothing.search import Search, warn_of_limits
 
 _UNIT = Constant((0, 1))
 
@@ -131,7 +131,7 @@ class Fit:
     def warn_of_limits(self) -> None:
         for place, search in self.searches.items():
             with within(*term_field(self.model.terms[self.design.knobs[place].term].name)):
-                warn_of_limits(limits_reached(search.lambdas, self.lambdas[[place]]))
+                warn_of_limits(search.lambdas, self.lambdas[[place]])
 
     @cached_property
     def coefficients(self) -> list[Array]:

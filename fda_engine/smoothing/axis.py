@@ -7,12 +7,13 @@ import numpy as np
 
 from fda_engine.arrays import Array
 from fda_engine.basis import Basis, Fourier, Grid
-from fda_engine.basis.penalty import Penalty, penalty_root, standard_form
+from fda_engine.basis.base import remembered
+from fda_engine.basis.penalty import NO_PENALTY, Operator, Penalty, penalty_root, standard_form
 from fda_engine.basis.quadrature import Rule, gauss_rule, rule_for
 from fda_engine.curves import Curves
 from fda_engine.errors import InputError
 from fda_engine.links import NODES, first_cells
-from fda_engine.smoothing.spectrum import diagonalize
+from fda_engine.smoothing.demmler_reinsch import diagonalize
 
 
 @dataclass(frozen=True)
@@ -30,24 +31,14 @@ class Axis:
         return cls(transform, np.zeros(transform.shape[1]))
 
     @classmethod
-    def of(cls, basis: Basis, penalty: Penalty, rule: Rule | None = None) -> Self:
+    def of(cls, basis: Basis, penalty: Penalty, rule: Rule | None = None) -> "Axis":
         """Orthonormal under `rule`, or else over the basis's own domain."""
-        if is_harmonic(basis) and rule is None:
-            if penalty.lambda_ == 0:
-                return cls.unpenalized(np.eye(basis.size))
-            return cls(np.eye(basis.size), (penalty_root(basis, penalty.operator) ** 2).sum(axis=0))
-        rule = rule or rule_for(basis.domain, [basis])
-        if penalty.lambda_ == 0 and isinstance(basis, Grid) and np.array_equal(basis.t, rule.nodes):
-            return cls.unpenalized(np.diag(rule.weights**-0.5))
-        design = np.sqrt(rule.weights)[:, None] * basis.design(rule.nodes)
-        if (found := diagonalize(design, basis.magnitudes, standard_form(basis, penalty))) is None:
-            raise InputError(
-                "The functions of this basis are all but dependent. Use fewer, or add a penalty.", "basis"
-            )
-        return cls(found.directions.T, found.roughness)
+        penalty.check(basis)
+        operator = None if penalty.lambda_ == 0 else penalty.operator
+        return _own_axis(basis, operator) if rule is None else _axis(basis, operator, rule)
 
     @classmethod
-    def of_exponent(cls, basis: Basis, penalty: Penalty) -> Self:
+    def of_exponent(cls, basis: Basis, penalty: Penalty) -> "Axis":
         """For the W of a link: a unit step changes it by about 1, in a narrow cell as in a wide one."""
         cells = first_cells(basis)
         rule = gauss_rule(
@@ -63,6 +54,27 @@ class Axis:
 
     def curves(self, basis: Basis, coordinates: Array) -> Curves:
         return Curves(basis, coordinates @ self.transform.T)
+
+
+@remembered
+def _own_axis(basis: Basis, operator: Operator | None) -> Axis:
+    if not is_harmonic(basis):
+        return _axis(basis, operator, rule_for(basis.domain, [basis]))
+    roughness = np.zeros(basis.size) if operator is None else (penalty_root(basis, operator) ** 2).sum(axis=0)
+    return Axis(np.eye(basis.size), roughness)
+
+
+def _axis(basis: Basis, operator: Operator | None, rule: Rule) -> Axis:
+    if operator is None and isinstance(basis, Grid) and np.array_equal(basis.t, rule.nodes):
+        return Axis.unpenalized(np.diag(rule.weights**-0.5))
+    design = np.sqrt(rule.weights)[:, None] * basis.design(rule.nodes)
+    form = standard_form(basis, NO_PENALTY if operator is None else Penalty(operator))
+    if isinstance(found := diagonalize(design[None], basis.magnitudes, form), int):
+        raise InputError(
+            "The functions of this basis are all but dependent. Use fewer, or add a penalty.", "basis"
+        )
+    _, directions, roughness = found.only()
+    return Axis(directions.T, roughness)
 
 
 def is_harmonic(basis: Basis) -> bool:

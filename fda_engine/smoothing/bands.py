@@ -1,10 +1,9 @@
 """Pointwise bands about smoothed curves."""
 
 import numpy as np
-from scipy import linalg
 from scipy.special import stdtrit
 
-from fda_engine.arrays import Array, row_squares, triangular_root
+from fda_engine.arrays import Array, blocks, row_squares, triangular_root
 from fda_engine.basis import Basis
 from fda_engine.basis.band import is_local
 from fda_engine.basis.penalty import Penalty, standard_form
@@ -47,15 +46,18 @@ def _dense_variances(
     transform = np.hstack([form.free, form.penalized])
     ridge, probes = np.eye(transform.shape[1])[form.free.shape[1] :], (design @ transform).T
     variances = np.empty((len(samples), len(design)))
-    for panel in samples.panels:
-        data, own = design_root(panel, basis) @ transform, lambdas[panel.rows]
-        for value in np.unique(own):
-            root = triangular_root(np.vstack([np.sqrt(value) * ridge, data]))
-            if len(root) < len(probes) or not root.diagonal().all():
-                raise InputError(
-                    f"The points of {curve_name(panel.rows[0])} are too few for a band.", "level"
-                )
-            variances[panel.rows[own == value]] = row_squares(
-                linalg.solve_triangular(root, probes, trans="T").T
-            )
+    for stack in samples.stacks(basis.size):
+        data, width = design_root(stack, basis) @ transform, stack.rows.shape[1]
+        # Curves of one panel that share their λ share their variances.
+        keys = np.column_stack([np.arange(stack.rows.size) // width, lambdas[stack.rows.ravel()]])
+        distinct, which = np.unique(keys, axis=0, return_inverse=True)
+        found = np.empty((len(distinct), len(design)))
+        for some in blocks(len(distinct), probes.size + transform.size):
+            places = distinct[some, 0].astype(int)
+            roots = triangular_root(np.hstack([np.sqrt(distinct[some, 1, None, None]) * ridge, data[places]]))
+            if (weak := (np.diagonal(roots, axis1=1, axis2=2) != 0).sum(axis=1) < len(probes)).any():
+                name = curve_name(stack.rows[places[weak.argmax()], 0])
+                raise InputError(f"The points of {name} are too few for a band.", "level")
+            found[some] = row_squares(probes.T @ np.linalg.inv(roots))
+        variances[stack.rows.ravel()] = found[which.ravel()]
     return variances

@@ -77,7 +77,9 @@ def _stacks(samples: Samples) -> list[Stack]:
 def _robustness(stack: Stack, fitted: Array) -> Array:
     """Tukey's biweight of the residuals over six times their median size. None is quite 0, so no window empties."""
     sizes = np.where(stack.real, np.abs(stack.values - fitted)[:, 0], np.nan)
-    middles = np.take_along_axis(np.sort(sizes), (stack.counts[:, None] - np.arange(2)) // 2, axis=1).mean(axis=1)
+    middles = np.take_along_axis(np.sort(sizes), (stack.counts[:, None] - np.arange(2)) // 2, axis=1).mean(
+        axis=1
+    )
     scales = np.max(
         [6 * middles, 1e-7 * np.nanmean(sizes, axis=1), 1e-13 * np.abs(stack.values).max(axis=(1, 2))], axis=0
     )
@@ -115,6 +117,7 @@ def _choose_bandwidth(
 ) -> tuple[float, BandwidthSearch]:
     """A scan of all bandwidths that can matter, then Brent's method around the best."""
     stacks, rough = _stacks(few := samples.condensed()), replace(fit, exact_pairs=fit.exact_pairs / 6, bins=8)
+    share = len(samples) / len(few)
 
     @cache
     def tried(bandwidth: float) -> tuple[float, float]:
@@ -132,7 +135,7 @@ def _choose_bandwidth(
                 total += np.sum(
                     ratio(squares, left**2 * (left > 1e-9), np.inf)[stack.counts > fit.degree + 1]
                 )
-            slack += stack.rows.shape[1] * free.sum() * len(samples) / len(few)
+            slack += stack.rows.shape[1] * free.sum() * share
         return total if slack > 1e-6 * len(samples) else np.inf, slack
 
     candidates = _candidates(samples, fit, derivative)

@@ -15,7 +15,6 @@ from fda_engine.smoothing.search import (
     candidates,
     choose,
     lambda_for_df,
-    limits_reached,
     warn_of_limits,
 )
 
@@ -48,7 +47,7 @@ def smooth_mean(curves: Curves, penalty: Penalty) -> SmoothMean:
         lambdas = candidates(axis.roughness / count)
         errors = _held_out(scores, np.outer(lambdas, axis.roughness))
         chosen, search = choose(lambdas, errors[None]), Search("cv", lambdas, errors)
-        warn_of_limits(limits_reached(lambdas, chosen))
+        warn_of_limits(lambdas, chosen)
         lambda_ = float(chosen[0])
     else:
         lambda_ = float(rule)

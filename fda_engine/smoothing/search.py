@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fda_engine.arrays import Array, Indices, Mask
+from fda_engine.arrays import Array, Indices, Mask, ratio
 from fda_engine.basis.penalty import Criterion
 from fda_engine.errors import InputError, curve_name, warn
 from fda_engine.minima import local_minima, refine
@@ -62,33 +62,45 @@ def _last_minimum(criteria: Array) -> Indices:
     return last
 
 
-def limits_reached(lambdas: Array, chosen: Array) -> Indices:
-    """How many of `chosen` are at the lower and at the upper end of `lambdas`."""
-    ends = (chosen <= lambdas[0], chosen >= lambdas[-1])
-    return np.array([end.sum() if len(lambdas) > 1 else 0 for end in ends])
-
-
-def warn_of_limits(reached: Indices, searches: int = 1) -> None:
+def warn_of_limits(lambdas: Array, chosen: Array) -> None:
+    """If any of `chosen` is at an end of `lambdas`."""
+    reached, searches = [np.sum(chosen <= lambdas[0]), np.sum(chosen >= lambdas[-1])], len(chosen)
     meanings = [
         "lower limit: the fit is as good as unpenalised. The data are nearly free of noise, "
         "or the basis is too small to follow them",
         "upper limit: the fit keeps only what the penalty leaves free, such as a straight line under D²",
     ]
     for count, meaning in zip(reached, meanings, strict=True):
-        if count:
+        if count and len(lambdas) > 1:
             which = f" for {count} of {searches} curves" if searches > 1 else ""
             warn(f"The search for lambda{which} ended at its {meaning}.")
 
 
-def lambda_for_df(roughness: Array, target: float, curve_count: int = 1, repeats: Array | float = 1) -> float:
-    """Solve Σ repeatsⱼ / (1 + λ·roughnessⱼ) = `target` · `curve_count` by bisection on log λ."""
-    shares = np.broadcast_to(repeats, roughness.shape) / curve_count
-    check_df(target, shares[roughness == 0].sum(), shares[np.isfinite(roughness)].sum())
-    low, high = candidates(roughness)[[0, -1]] * [1e-5, 1e5]
-    while high > low * (1 + 1e-10):
-        middle = low * np.sqrt(high / low)
-        low, high = (middle, high) if shares @ (1 / (1 + middle * roughness)) > target else (low, middle)
-    return float(high)
+def lambda_for_df(roughness: Array, target: float, shares: Array | None = None) -> float:
+    return float(
+        lambdas_for_df(
+            roughness[None], target, np.ones((1, len(roughness))) if shares is None else shares[None]
+        )[0]
+    )
+
+
+def lambdas_for_df(roughness: Array, target: float, shares: Array) -> Array:
+    """Solve Σ sharesⱼ / (1 + λ·roughnessⱼ) = `target` for each row, by Newton's method on log λ within a bracket."""
+    check_df(target, np.vecdot(shares, roughness == 0).max(), np.vecdot(shares, np.isfinite(roughness)).min())
+    if len(lambdas := candidates(roughness)) == 1:
+        return np.zeros(len(roughness))
+    low, high = np.log(lambdas[[0, -1]] * [1e-5, 1e5])[:, None] * np.ones(len(roughness))
+    logs = (low + high) / 2
+    for _ in range(100):
+        kept = 1 / (1 + np.exp(logs)[:, None] * roughness)
+        excess = np.vecdot(shares, kept) - target
+        low, high = np.where(excess > 0, logs, low), np.where(excess > 0, high, logs)
+        moved = logs + ratio(excess, np.vecdot(shares, kept * (1 - kept)), np.inf)
+        before, logs = logs, np.where((low <= moved) & (moved <= high), moved, (low + high) / 2)
+        if np.abs(logs - before).max() < 1e-10:
+            break
+    found: Array = np.exp(logs)
+    return found
 
 
 def check_df(target: float, least: float, most: float) -> None:

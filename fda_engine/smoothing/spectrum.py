@@ -1,176 +1,148 @@
-"""One panel's penalised least squares in diagonal form, after which every λ is nearly free."""
+"""The penalised least squares of a stack of panels in diagonal form, after which every λ is nearly free."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
-from scipy import linalg
 
-from fda_engine.arrays import Array, Indices, blocks, ratio, row_squares, triangular_root
+from fda_engine.arrays import Array, Mask, blocks, ratio, row_squares, triangular_root
 from fda_engine.basis import Basis
 from fda_engine.basis.penalty import StandardForm
-from fda_engine.samples import Panel
+from fda_engine.samples import Stack
+from fda_engine.smoothing.demmler_reinsch import diagonalize
 from fda_engine.smoothing.search import not_unique
 
 _MOST_ELEMENTS = 1 << 22  # of a design that is held whole
 
 
-class Diagonal(NamedTuple):
-    """design @ directionsᵀ = vectors, which are orthonormal; the penalty there is diag(roughness)."""
-
-    vectors: Array
-    directions: Array
-    roughness: Array
-
-
-def diagonalize(design: Array, magnitudes: Array, form: StandardForm) -> Diagonal | None:
-    """None if the rows of `design` cannot fix what the penalty leaves free."""
-    free = design @ form.free
-    orthonormal, triangle, order = linalg.qr(free, mode="economic", pivoting=True, check_finite=False)
-    if (np.abs(np.diag(triangle)) > 1e-11 * np.abs(design / magnitudes).max()).sum() < free.shape[1]:
-        return None
-    vectors = np.asarray(orthonormal, dtype=float)
-    directions = linalg.solve_triangular(triangle, form.free.T[order], trans="T", check_finite=False)
-    if not form.penalized.size:
-        return Diagonal(vectors, directions, np.zeros(len(directions)))
-
-    penalized = design @ form.penalized
-    shared = vectors.T @ penalized
-    left, singular, right = np.linalg.svd(penalized - vectors @ shared, full_matrices=False)
-    rank = min(int((singular > 1e-14 * np.linalg.norm(penalized)).sum()), len(design) - len(shared))
-    left, singular, right = left[:, :rank], singular[:rank], right[:rank]
-    return Diagonal(
-        np.hstack([vectors, left - vectors @ (vectors.T @ left)]),
-        np.vstack([directions, right @ (form.penalized.T - shared.T @ directions) / singular[:, None]]),
-        np.concatenate([np.zeros(len(directions)), singular**-2]),
-    )
-
-
 @dataclass(frozen=True)
 class Spectrum:
-    """The Demmler-Reinsch form (1975, Numerische Mathematik 24) of a panel's fit.
+    """For each panel, the functions with coefficients `directions` are orthonormal over its weighted points and
+    orthogonal in the penalty, where they measure `roughness`. The data have `scores` on them, and leave the sum
+    of squares `unexplained` outside their span.
 
-    The functions with coefficients `directions` are orthonormal over the weighted points and
-    orthogonal in the penalty, where they measure `roughness`. The data have `scores` on them,
-    and leave the sum of squares `unexplained` outside their span.
+    A criterion is given as [panel, curve, λ]; if `pooled`, each panel's curves may be summed into one.
     """
 
-    panel: Panel
+    stack: Stack
     basis: Basis
     directions: Array
     roughness: Array
+    present: Mask
     scores: Array
     unexplained: Array
 
     @classmethod
-    def of(cls, panel: Panel, basis: Basis, form: StandardForm) -> Self:
-        long = len(panel.t) * basis.size > _MOST_ELEMENTS
-        design, values = (design_root(panel, basis), None) if long else next(_stretches(panel, basis))
-        if (found := diagonalize(design, basis.magnitudes, form)) is None:
-            distinct, penalized = len(np.unique(panel.t)), form.penalized.size > 0
-            raise not_unique(panel.rows[0], distinct, form.free.shape[1], penalized=penalized)
-        vectors, directions, roughness = found
+    def of(cls, stack: Stack, basis: Basis, form: StandardForm) -> Self:
+        long = stack.t.shape[1] * basis.size > _MOST_ELEMENTS
+        design, values = (design_root(stack, basis), None) if long else next(_stretches(stack, basis))
+        if isinstance(found := diagonalize(design, basis.magnitudes, form), int):
+            distinct, penalized = len(np.unique(stack.t[found])), form.penalized.size > 0
+            raise not_unique(stack.rows[found, 0], distinct, form.free.shape[1], penalized=penalized)
+        vectors, directions, roughness, present = found
         if values is not None:
             scores = values @ vectors
-            return cls(panel, basis, directions, roughness, scores, _unexplained(values, scores, vectors))
+            unexplained = (
+                _unexplained(values, scores, vectors) * (present.sum(axis=1) < stack.counts)[:, None]
+            )
+            return cls(stack, basis, directions, roughness, present, scores, unexplained)
         scores = (
-            np.sum([values @ design for design, values in _stretches(panel, basis)], axis=0) @ directions.T
+            np.sum([values @ design for design, values in _stretches(stack, basis)], axis=0) @ directions.mT
         )
         fitted = scores @ directions
-        squares = [row_squares(values - fitted @ design.T) for design, values in _stretches(panel, basis)]
-        return cls(panel, basis, directions, roughness, scores, np.sum(squares, axis=0))
-
-    @property
-    def point_count(self) -> int:
-        return len(self.panel.t)
+        squares = [row_squares(values - fitted @ design.mT) for design, values in _stretches(stack, basis)]
+        return cls(stack, basis, directions, roughness, present, scores, np.sum(squares, axis=0))
 
     def removed(self, lambdas: Array) -> Array:
-        """The share of each direction that smoothing takes away, as [λ, direction]."""
-        stiffness = np.outer(lambdas, self.roughness)
-        return stiffness / (1 + stiffness)
+        """The share of each direction that smoothing takes away, as [panel, λ, direction]."""
+        stiffness = lambdas[..., None] * self.roughness[:, None]
+        return np.divide(stiffness, 1 + stiffness, out=stiffness)
 
-    def residual_df(self, lambdas: Array) -> Array:
-        """m − df, summed so as to stay accurate near interpolation."""
-        left: Array = self.point_count - len(self.roughness) + self.removed(lambdas).sum(axis=1)
+    def residual_df(self, removed: Array) -> Array:
+        """m − df as [panel, λ], summed so as to stay accurate near interpolation."""
+        left: Array = (self.stack.counts - self.present.sum(axis=1))[:, None] + removed @ np.ones(
+            removed.shape[2]
+        )
         return left
 
-    def fit(self, lambdas: Array) -> tuple[Array, Array]:
-        """Coefficients and sse, for one λ or one to a curve."""
-        kept = self.scores / (1 + np.outer(lambdas, self.roughness))
-        return kept @ self.directions, self.unexplained + row_squares(self.scores * self.removed(lambdas))
+    def fit(self, lambdas: Array) -> tuple[Array, Array, Array]:
+        """Coefficients, sse and m − df, for λ as [panel, curve] or one for all."""
+        removed, kept = self.removed(lambdas), 1 / (1 + lambdas[..., None] * self.roughness[:, None])
+        if not self.roughness.any():
+            return self.scores @ self.directions, self.unexplained, self.residual_df(removed)
+        sse = self.unexplained + row_squares(self.scores * removed)
+        return self.scores * kept @ self.directions, sse, self.residual_df(removed)
 
-    def gcv(self, lambdas: Array, *, pooled: bool) -> Array:
-        """m·sse / (m − df)² as [curve, λ], or its sum as one row (Craven and Wahba 1979)."""
-        squares, unexplained = self.scores**2, self.unexplained[:, None]
+    def gcv(self, removed: Array, *, pooled: bool) -> Array:
+        """m·sse / (m − df)² (Craven and Wahba 1979)."""
+        squares, unexplained = self.scores**2, self.unexplained[:, :, None]
         if pooled:
-            squares, unexplained = squares.sum(axis=0)[None], unexplained.sum(axis=0)[None]
-        sse = unexplained + squares @ (self.removed(lambdas) ** 2).T
-        return sse * ratio(self.point_count, self.residual_df(lambdas) ** 2)
+            squares, unexplained = squares.sum(axis=1, keepdims=True), unexplained.sum(axis=1, keepdims=True)
+        sse = unexplained + squares @ (removed**2).mT
+        return sse * ratio(self.stack.counts[:, None].astype(float), self.residual_df(removed) ** 2)[:, None]
 
-    def reml(self, lambdas: Array, *, pooled: bool) -> Array:
-        """−2 log restricted likelihood with each curve's own noise variance, shaped as `gcv` (Wahba 1985)."""
-        removed, rough = self.removed(lambdas), self.roughness > 0
+    def reml(self, removed: Array, *, pooled: bool) -> Array:
+        """−2 log restricted likelihood with each curve's own noise variance (Wahba 1985)."""
+        rough = self.roughness > 0
         penalized_sse = np.maximum(
-            self.unexplained[:, None] + self.scores**2 @ removed.T, np.finfo(float).tiny
+            self.unexplained[:, :, None] + self.scores**2 @ removed.mT, np.finfo(float).tiny
         )
-        table: Array = (self.point_count - (~rough).sum()) * np.log(penalized_sse) - np.log(
-            removed[:, rough]
-        ).sum(axis=1)
-        return table.sum(axis=0)[None] if pooled else table
+        counts = self.stack.counts - (self.present & ~rough).sum(axis=1)
+        determinants = np.log(np.where(rough[:, None], removed, 1)).sum(axis=2)
+        table: Array = counts[:, None, None] * np.log(penalized_sse) - determinants[:, None]
+        return table
 
-    def cv(self, lambdas: Array, *, pooled: bool) -> Array:
-        """Σ w·(residual / (1 − leverage))², the leave-one-point-out error, shaped as `gcv`."""
-        parts = (self._held_out(*each, lambdas, pooled) for each in _stretches(self.panel, self.basis))
+    def cv(self, removed: Array, *, pooled: bool) -> Array:
+        """Σ w·(residual / (1 − leverage))², the leave-one-point-out error."""
+        parts = (self._held_out(*each, removed, pooled) for each in _stretches(self.stack, self.basis))
         errors: Array = np.sum(list(parts), axis=0)
-        return errors.sum(axis=0)[None] if pooled else errors
+        return errors
 
-    def _held_out(self, design: Array, values: Array, lambdas: Array, pooled: bool) -> Array:
-        vectors = design @ self.directions.T
-        scores, outside = self.scores, values - self.scores @ vectors.T
-        if pooled and len(values) > 2 * self.point_count:
+    def _held_out(self, design: Array, values: Array, removed: Array, pooled: bool) -> Array:
+        vectors = design @ self.directions.mT
+        scores, outside = self.scores, values - self.scores @ vectors.mT
+        if pooled and values.shape[1] > 2 * self.stack.t.shape[1]:
             # The sum is quadratic in the data, so any rows with the same cross-products serve.
-            root = triangular_root(np.hstack([scores, outside]))
-            scores, outside = np.hsplit(root, [scores.shape[1]])
+            root = triangular_root(np.concatenate([scores, outside], axis=2))
+            scores, outside = np.split(root, [scores.shape[2]], axis=2)
         slack = 1 - row_squares(vectors)
-        spanned = (slack < 1e-9) | (len(self.roughness) == self.point_count)
-        slack[spanned], outside[:, spanned] = 0, 0
+        beyond = (slack >= 1e-9) & (self.present.sum(axis=1) < self.stack.counts)[:, None]
+        slack, outside = (slack * beyond)[:, None], outside * beyond[:, None]
+        errors = np.empty((*scores.shape[:2], removed.shape[1]))
+        for some in blocks(removed.shape[1], outside.size):
+            shares = removed[:, some]
+            lost = (scores[:, :, None] * shares[:, None]).reshape(
+                len(scores), -1, scores.shape[2]
+            ) @ vectors.mT
+            residuals = lost.reshape(*scores.shape[:2], -1, slack.shape[2]) + outside[:, :, None]
+            residuals *= ratio(1, slack + shares @ vectors.mT**2)[:, None]
+            errors[:, :, some] = row_squares(residuals)
+        return errors
 
-        removed = self.removed(lambdas)
-        inflation = ratio(1, slack + removed @ vectors.T**2) ** 2
-        return np.column_stack(
-            [
-                (outside + (scores * share) @ vectors.T) ** 2 @ weights
-                for share, weights in zip(removed, inflation, strict=True)
-            ]
-        )
 
-
-def design_root(panel: Panel, basis: Basis) -> Array:
-    """R with RᵀR = ΦᵀWΦ."""
-    root = np.empty((0, basis.size))
-    for design, _ in _stretches(panel, basis):
-        root = triangular_root(np.vstack([root, design]))
+def design_root(stack: Stack, basis: Basis) -> Array:
+    """For each panel, R with RᵀR = ΦᵀWΦ."""
+    root = np.empty((len(stack.t), 0, basis.size))
+    for design, _ in _stretches(stack, basis):
+        root = triangular_root(np.hstack([root, design]))
     return root
 
 
-def _stretches(panel: Panel, basis: Basis) -> Iterator[tuple[Array, Array]]:
-    """The weighted design and values, for as many points at a time as bound the memory."""
-    for points in blocks(len(panel.t), basis.size, elements=_MOST_ELEMENTS):
-        design, values, roots = (
-            basis.design(panel.t[points]),
-            panel.values[:, points],
-            np.sqrt(panel.weights[points]),
+def _stretches(stack: Stack, basis: Basis) -> Iterator[tuple[Array, Array]]:
+    """The weighted designs and values, for as many points at a time as bound the memory."""
+    for points in blocks(stack.t.shape[1], basis.size, elements=_MOST_ELEMENTS):
+        roots, values = np.sqrt(stack.weights[:, points]), stack.values[:, :, points]
+        design = basis.design(stack.t[:, points].ravel()).reshape(*roots.shape, -1)
+        yield (
+            (design, values) if (roots == 1).all() else (roots[:, :, None] * design, roots[:, None] * values)
         )
-        yield (design, values) if (roots == 1).all() else (roots[:, None] * design, roots * values)
 
 
 def _unexplained(values: Array, scores: Array, vectors: Array) -> Array:
-    if vectors.shape[0] == vectors.shape[1]:
-        return np.zeros(len(values))
     total = row_squares(values)
     unexplained = total - row_squares(scores)
     # The subtraction saves a matrix product, but has no digits left where the fit is close.
-    close: Indices = np.flatnonzero(unexplained < 1e-5 * total)
-    unexplained[close] = row_squares(values[close] - scores[close] @ vectors.T)
+    close = (unexplained < 1e-5 * total).any(axis=0)
+    unexplained[:, close] = row_squares(values[:, close] - scores[:, close] @ vectors.mT)
     return unexplained

@@ -14,7 +14,6 @@ from fda_engine.smoothing.search import (
     Search,
     check_df,
     choose,
-    limits_reached,
     nearly_interpolating,
     warn_of_limits,
 )
@@ -94,7 +93,7 @@ def select_lambdas(
     slack = pooled(point_counts[:, None] - trials.df)
     interpolating = slack < pooled(nearly_interpolating(point_counts)[:, None])
     chosen = choose(lambdas, table, None if rule == "reml" else interpolating)
-    warn_of_limits(limits_reached(lambdas, chosen), len(chosen))
+    warn_of_limits(lambdas, chosen)
     inside: Mask = (lambdas[0] < chosen) & (chosen < lambdas[-1])
     if polish and inside.any():
         near = tried(chosen[:, None] * np.exp(STEP * np.arange(-3, 4)))

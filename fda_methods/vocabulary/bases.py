@@ -157,7 +157,7 @@ class WaveletBasis(_BasisSpec):
     size: LocalSize | None = None
     """A power of 2. By default the largest that shared points can fix; else about an eighth of a curve's points."""
     cells: Annotated[int, Field(ge=1, le=1 << 22), WHOLE] | None = None
-    """The functions are constant on this many equal cells. By default about one to a point."""
+    """The functions are constant on this many equal cells. By default about one to a point, or 16 to a curve's own."""
 
     def build(self, setting: Setting) -> Basis:
         if self.family not in FAMILIES:
@@ -171,6 +171,7 @@ class WaveletBasis(_BasisSpec):
         else:
             size = _number(self.size)
         count = size if setting.points is None else len(setting.points)
+        count = min(count, 16 * setting.fewest) if setting.fewest else count
         cells = self.cells or (1 << (count - 1).bit_length() if 2 * size <= count else size)
         return Wavelet(self._domain(setting), self.family, size, cells)
 

@@ -138,7 +138,7 @@ def _forecast(
         found.append(step(own))
     if isinstance(last := found[-1], Curves):
         curves = [
-            each if each.basis.same_as(last.basis) else project(each, last.basis, [each.basis])
+            each if each.basis == last.basis else project(each, last.basis, [each.basis])
             for each in found
             if isinstance(each, Curves)
         ]

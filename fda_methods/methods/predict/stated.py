@@ -32,7 +32,7 @@ class Stated:
             names,
             len(directions.dimensions),
             (1, directions.scalars.shape[1]),
-        ) or not all(first.basis.same_as(second.basis) for first, second in pairs):
+        ) or not all(first.basis == second.basis for first, second in pairs):
             raise InputError(
                 f"The mean must be one curve or row, in the form of {modes[0]}.", "model", mean[0]
             )

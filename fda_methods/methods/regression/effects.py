@@ -42,7 +42,7 @@ class Effects:
         has_surface = any(isinstance(term, IntegralTerm) for term in terms.values())
         if all(map(is_harmonic, [response, *named])) or not named:
             return cls(response, True, None, has_surface)
-        alike = all(basis.same_as(named[0]) for basis in named)
+        alike = all(basis == named[0] for basis in named)
         fine_enough = len(named) == len(terms) or (has_surface and named[0].size >= min(response.size, 30))
         return cls(response, True, named[0], has_surface) if alike and fine_enough else cls(response)
 
