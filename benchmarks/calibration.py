@@ -181,10 +181,8 @@ def covers(name, scheme, seed):
     if name == "binomial β(s), 200 curves":
         draw = Draw(draw.rng, 200)
         outcomes = (draw.rng.random(200) < expit(linear(draw) / 2)) * 1.0
-        spec, truth = (
-            draw.model(outcomes, x=term("integral", draw.x)) | {"family": "binomial"},
-            1.5 * EFFECT[None],
-        )
+        spec = draw.model(outcomes, x=term("integral", draw.x)) | {"family": "binomial"}
+        truth = 1.5 * EFFECT[None]
     elif name == "a new curve, from `predict`":
         model = run(PLANTED["β(t) of a number"](draw)[0] | asking(scheme), seed)
         new = Draw(draw.rng)

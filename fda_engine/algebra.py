@@ -100,10 +100,8 @@ def hold_sum(function: Function, domain: Interval, *products: Sequence[Basis], e
     if exact and all(
         isinstance(each, Fourier) and isclose(each.period, waves[0].period or 0) for each in waves
     ):
-        period, size = (
-            waves[0].period or 0,
-            2 * max(sum(basis.size // 2 for basis in product) for product in products) + 1,
-        )
+        period = waves[0].period or 0
+        size = 2 * max(sum(basis.size // 2 for basis in product) for product in products) + 1
         whole = project(function, Fourier((domain[0], domain[0] + period), size, period))
         return Curves(Fourier(domain, size, period), whole.coefficients)
     return approximate(function, BSpline.uniform(domain, max(4, *(basis.resolution // 8 for basis in bases))))

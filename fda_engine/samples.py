@@ -62,10 +62,8 @@ class Stack:
             np.hstack, zip(*((x.rows, x.t, x.values, x.weights) for x in panels), strict=True)
         )
         steps = np.arange(counts.max())
-        places, real = (
-            np.minimum(steps - counts[:, None], -1) + counts.cumsum()[:, None],
-            steps < counts[:, None],
-        )
+        places = np.minimum(steps - counts[:, None], -1) + counts.cumsum()[:, None]
+        real = steps < counts[:, None]
         padded = np.ascontiguousarray((values[:, places] * real).swapaxes(0, 1))
         return cls(rows.reshape(len(panels), -1), t[places], padded, weights[places] * real, counts)
 
@@ -183,12 +181,10 @@ class Samples:
         if not (counts := np.bincount(owners[kept], minlength=len(t))).all():
             raise _all_missing(counts.argmin())
         domain, ends = (float(points.min()), float(points.max())), counts.cumsum().tolist()
-        points, seen, masses, spans = (
-            points[kept],
-            seen[kept],
-            masses[kept],
-            list(map(slice, [0, *ends], ends)),
-        )
+        points = points[kept]
+        seen = seen[kept]
+        masses = masses[kept]
+        spans = list(map(slice, [0, *ends], ends))
         panels = (
             Panel(
                 rows, points[own := spans[rows[0]]], np.array([seen[spans[row]] for row in rows]), masses[own]

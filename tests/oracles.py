@@ -47,10 +47,8 @@ def literal_channels(covariate, t):
         return np.repeat(values[:, :, None], len(t), axis=2)
     if isinstance(covariate, Concurrent):
         return covariate.curves(t)[:, None]
-    (start, end), breaks = (
-        covariate.curves.domain,
-        np.union1d(covariate.curves.basis.breaks, covariate.basis.breaks),
-    )
+    start, end = covariate.curves.domain
+    breaks = np.union1d(covariate.curves.basis.breaks, covariate.basis.breaks)
     found = []
     for point in t:
         low, high, stationary = start, end, False

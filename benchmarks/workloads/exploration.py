@@ -193,10 +193,8 @@ def _clusters(x, calls, tolerance, **options):
             x.values[labels == each].var(axis=0).sum() * np.sum(labels == each) for each in set(labels)
         )
 
-    spec, peers = (
-        {"method": "cluster", **x.block(), **options},
-        {name: Peer(call, squares) for name, call in calls.items()},
-    )
+    spec = {"method": "cluster", **x.block(), **options}
+    peers = {name: Peer(call, squares) for name, call in calls.items()}
     return Workload(spec, lambda result: squares(result["labels"]), peers, tolerance, minimized=True)
 
 

@@ -213,10 +213,8 @@ def historical(sample):
     def error(fitted):
         return np.mean((fitted - y.truth) ** 2)
 
-    spec, peers = (
-        _model(y.block(), "historical", x.block(), lag=0.3),
-        {"scikit-fda": Peer(with_scikit_fda, error)},
-    )
+    spec = _model(y.block(), "historical", x.block(), lag=0.3)
+    peers = {"scikit-fda": Peer(with_scikit_fda, error)}
     return Workload(spec, lambda result: error(functions(result["fitted"])(y.t)), peers, 0.1, minimized=True)
 
 

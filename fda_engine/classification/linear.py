@@ -35,10 +35,8 @@ class _OnComponents:
     def _scores(self, training: Indices, codes: Indices) -> tuple[Array, Array]:
         """Every curve's, with a sum of squares of 1 over the training curves; and the directions that give them."""
         centered, room = self._space.centered, max(1, len(codes) - int(codes.max()) - 1)
-        mean, wanted = (
-            centered[training].mean(axis=0),
-            self.components or int(min(MOST_SEARCHED, -(-room // 2), centered.shape[1])),
-        )
+        mean = centered[training].mean(axis=0)
+        wanted = self.components or int(min(MOST_SEARCHED, -(-room // 2), centered.shape[1]))
         squares, axes, _ = leading_axes(
             centered[training],
             mean,
@@ -97,11 +95,9 @@ class PenalizedDiscriminant:
                 rule = lambda_for_df(roughness, rule.df)
         elif isinstance(rule, str):
             lambdas, y = candidates(roughness)[::2], members - members.mean(axis=0)
-            kept, pulls, errors = (
-                1 / (1 + np.outer(lambdas, roughness)),
-                side.vectors.T @ y,
-                np.empty(len(lambdas)),
-            )
+            kept = 1 / (1 + np.outer(lambdas, roughness))
+            pulls = side.vectors.T @ y
+            errors = np.empty(len(lambdas))
             slack = np.maximum(1 - 1 / len(y) - kept @ side.vectors.T**2, 1e-9)
             for place, shares in enumerate(kept):
                 errors[place] = np.sum(

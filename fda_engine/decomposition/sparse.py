@@ -124,10 +124,8 @@ def pace(
     folds = deal(runs.sums((runs.values - level) ** 2), min(len(runs), _FOLDS))
     mean_axis, axis = Axis.of(basis, mean_penalty), Axis.of(basis, Penalty(surface_penalty.operator))
     smoothest = np.argsort(axis.roughness, kind="stable")[:MOST_FUNCTIONS]
-    axis, (first, second) = (
-        Axis(axis.transform[:, smoothest], axis.roughness[smoothest]),
-        np.triu_indices(len(smoothest)),
-    )
+    axis = Axis(axis.transform[:, smoothest], axis.roughness[smoothest])
+    first, second = np.triu_indices(len(smoothest))
     roughness = np.append(
         (axis.roughness[first] + axis.roughness[second]) * np.where(first == second, 1, 2), 0
     )

@@ -99,10 +99,8 @@ def _kmeans(coordinates: Array, count: int, starts: int, seed: int) -> Indices:
     for turn in range(300):
         own = centers[active].reshape(-1, coordinates.shape[1])
         gaps = (row_squares(own)[:, None] - 2 * own @ coordinates.T).reshape(len(active), count, -1)
-        found, gains = (
-            gaps.argmin(axis=1),
-            costs[active] - (reached := gaps.min(axis=1).sum(axis=1) + squares.sum()),
-        )
+        found = gaps.argmin(axis=1)
+        gains = costs[active] - (reached := gaps.min(axis=1).sum(axis=1) + squares.sum())
         moving, codes[active], costs[active] = (found != codes[active]).any(axis=1), found, reached
         # A start that could not catch up in thirty more steps like its last is given up.
         if not len(active := active[moving & ((turn < 3) | (reached - 30 * gains <= costs.min()))]):
@@ -127,10 +125,8 @@ def _medoids(distances: Array, count: int) -> Indices:
         nearest = np.minimum(nearest, distances[chosen[-1]])
     medoids = np.array(chosen)
     while count > 1:
-        (first, second), members = (
-            np.sort(own := distances[medoids], axis=0)[:2],
-            indicators(own.argmin(axis=0), count),
-        )
+        first, second = np.sort(own := distances[medoids], axis=0)[:2]
+        members = indicators(own.argmin(axis=0), count)
         costs = np.empty((size, count))
         for rows in runs:
             kept = np.minimum(distances[rows], first)

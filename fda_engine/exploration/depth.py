@@ -51,10 +51,8 @@ class Depth:
             return values[own], None if reference is None else values[others]
 
         if self.kind in ("fraiman_muniz", "modified_band"):
-            rule, parts = (
-                ranks.fraiman_muniz if self.kind == "fraiman_muniz" else ranks.in_band,
-                Values.each(whole),
-            )
+            rule = ranks.fraiman_muniz if self.kind == "fraiman_muniz" else ranks.in_band
+            parts = Values.each(whole)
             total = np.zeros(data.size)
             for place, each in enumerate(parts):
                 with stage(place / len(parts), (place + 1) / len(parts)):
@@ -98,10 +96,8 @@ class Depth:
     def _pointwise(self, kind: PointDepth, whole: Elements, own: slice, others: slice) -> Array:
         if not whole.dimensions:
             return point_depths(kind, whole.scalars[own], whole.scalars[others], self.projections, self.seed)
-        grids, domain = (
-            [each.basis for each in whole.dimensions if isinstance(each.basis, Grid)],
-            whole.dimensions[0].domain,
-        )
+        grids = [each.basis for each in whole.dimensions if isinstance(each.basis, Grid)]
+        domain = whole.dimensions[0].domain
         parts = [
             Values.of(each, merged_breaks(domain, grids) if grids else np.linspace(*domain, 101))
             for each in whole.dimensions

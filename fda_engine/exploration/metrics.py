@@ -50,10 +50,8 @@ def embed(
     elements: Elements, metrics: Sequence[tuple[Metric, float]], training: Training | None = None
 ) -> Points:
     """Each dimension has a metric, and a weight on its square. Numbers are compared as they are."""
-    flat, others = (
-        [elements.scalars - elements.scalars.mean(axis=0)] * bool(elements.scalars.size),
-        list[tuple[Array, Kernel]](),
-    )
+    flat = [elements.scalars - elements.scalars.mean(axis=0)] * bool(elements.scalars.size)
+    others = list[tuple[Array, Kernel]]()
     for curves, (metric, weight) in zip(elements.dimensions, metrics, strict=True):
         features, kernel = metric.features(curves, training or Training())
         if kernel is euclidean:

@@ -134,8 +134,6 @@ def _peeled(points: Array, reference: Array) -> Array:
             faces = np.array([[1, -others.max()], [-1, others.min()]]) if others.size else np.zeros((1, 1))
         candidates = candidates[inside & ((own @ faces[:, :-1].T + faces[:, -1]).max(axis=1) <= 1e-7)]
         held[candidates] += 1
-        reference, layers = (
-            reference[(others @ faces[:, :-1].T + faces[:, -1]).max(axis=1) < -1e-7],
-            layers + 1,
-        )
+        reference = reference[(others @ faces[:, :-1].T + faces[:, -1]).max(axis=1) < -1e-7]
+        layers = layers + 1
     return held / layers

@@ -37,10 +37,8 @@ class Envelopes:
 def envelopes(part: Values, depths: Array, factor: float, flagged: Mask | None = None) -> Envelopes:
     """Of the deepest ⌈n/2⌉ curves; `factor` times their range beyond that; and of the curves not `flagged`."""
     order = deepest_first(depths)
-    central, kept = (
-        part.values[order[: (len(order) + 1) // 2]],
-        part.values if flagged is None else part.values[~flagged],
-    )
+    central = part.values[order[: (len(order) + 1) // 2]]
+    kept = part.values if flagged is None else part.values[~flagged]
     low, high = central.min(axis=0), central.max(axis=0)
     fences = low - factor * (high - low), high + factor * (high - low)
     return Envelopes(part.t, part.values[order[0]], low, high, *fences, kept.min(axis=0), kept.max(axis=0))

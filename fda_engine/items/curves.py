@@ -56,10 +56,8 @@ def fit_item_curves(answers: Answers, basis: Basis, penalty: Penalty) -> ItemCur
     if isinstance(rule, str) and len(rough):
         lambdas = coarse_candidates(0.1 / rough.max(), 100 / rough.min())[::-1]
     start = np.zeros((answers.right.shape[1], len(roughness)))
-    starts, values = (
-        [maximize_items(answers, model, posterior, start, lambdas[0] * axis.roughness + _RIDGE)],
-        [],
-    )
+    starts = [maximize_items(answers, model, posterior, start, lambdas[0] * axis.roughness + _RIDGE)]
+    values = []
     for value in tracked(lambdas.tolist()) if len(lambdas) > 1 else ():
         starts.append((found := fit(value, starts[-1], 3e-3)).coordinates)
         values.append(_optimism(answers, model, found, value * axis.roughness).sum() - found.log_likelihood)

@@ -24,10 +24,8 @@ def best_warps(template: Array, curves: Array, stiffness: float, lows: Array, hi
     """
     count = template.shape[1]
     # An edge's gain is a filter of REACH taps on the curve. The taps depend on the template alone.
-    taps, padded = (
-        np.zeros((count + 1, len(_STEPS), len(template), REACH)),
-        np.pad(template, ((0, 0), (REACH, 0))),
-    )
+    taps = np.zeros((count + 1, len(_STEPS), len(template), REACH))
+    padded = np.pad(template, ((0, 0), (REACH, 0)))
     for step, (run, rise) in enumerate(_STEPS):
         own, its = np.arange(run + 1)[:, None], np.arange(rise + 1) * run / rise
         overlaps = (np.minimum(own[1:], its[1:]) - np.maximum(own[:-1], its[:-1])).clip(0) * np.sqrt(
@@ -65,11 +63,9 @@ def _search(
             first, last = max(low - REACH, 0), min(high + (REACH + 1) ** 2, count)
             best[first : last + 1] = -np.inf
             for step in range(len(runs)):
-                edge, origin, back = (
-                    node * len(runs) + step,
-                    uint64(node + REACH - runs[step]),
-                    REACH - rises[step],
-                )
+                edge = node * len(runs) + step
+                origin = uint64(node + REACH - runs[step])
+                back = REACH - rises[step]
                 for dimension in range(1, dimensions):
                     for end in range(low, high + 1):
                         earlier = others[uint64(end)] if dimension > 1 else 0.0

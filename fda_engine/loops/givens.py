@@ -37,10 +37,8 @@ def triangulate(
                 bands[run, at, 0] = length
                 for step in range(1, width - lead):
                     old, new = bands[run, at, step], row[lead + step]
-                    bands[run, at, step], row[lead + step] = (
-                        cosine * old + sine * new,
-                        cosine * new - sine * old,
-                    )
+                    bands[run, at, step] = cosine * old + sine * new
+                    row[lead + step] = cosine * new - sine * old
                 old = bands[run, at, width]
                 bands[run, at, width], value = cosine * old + sine * value, cosine * value - sine * old
             rests[run] += value**2

@@ -54,10 +54,8 @@ def _hat_row(work: Array, count: int, degree: int, derivative: int, at_zero: Arr
         for place in range(count):
             value = present[place]
             row[place] += gain * weights[place] * value
-            present[place], previous[place] = (
-                (offsets[place] - center) * value - back * previous[place],
-                value,
-            )
+            present[place] = (offsets[place] - center) * value - back * previous[place]
+            previous[place] = value
         for term in range(derivative, -1, -1):
             value = at_zero[0, term]
             at_zero[0, term] = (

@@ -47,11 +47,9 @@ def absolute_distances(a: Matrix, b: Stack, largest: bool) -> Array:
 def warped_squares(a: Matrix, b: Stack, reach: int) -> Array:
     """Dynamic time warping (Sakoe and Chiba 1978) within `reach` steps of the diagonal. `b` comes from `in_lanes`."""
     count, lanes = a.shape[1], b.shape[2]
-    found, before, present = (
-        np.empty((len(a), len(b) * lanes)),
-        np.empty((count + 1, lanes)),
-        np.empty((count + 1, lanes)),
-    )
+    found = np.empty((len(a), len(b) * lanes))
+    before = np.empty((count + 1, lanes))
+    present = np.empty((count + 1, lanes))
     for group in range(len(b)):
         for row in range(len(a)):
             before[:], present[:] = np.inf, np.inf
@@ -136,10 +134,8 @@ def count_bands(values: Matrix, reference: Matrix, keys: Places, slack: float) -
             for second in range(size):
                 if second > first or not touches[second]:
                     for place in range(points):
-                        one, two = (
-                            reference[first, place] - values[row, place],
-                            reference[second, place] - values[row, place],
-                        )
+                        one = reference[first, place] - values[row, place]
+                        two = reference[second, place] - values[row, place]
                         if min(one, two) > slack or max(one, two) < -slack:
                             break
                     else:

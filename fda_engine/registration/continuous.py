@@ -157,10 +157,8 @@ class _Fitter:
                     np.arange(len(first)), minimize(misfit, first, stiffness, negligible, 1e-10, 200)
                 )
             found.coordinates[rows], found.warps[rows] = best.coefficients, misfit.warps(best.coefficients)[0]
-            found.misfit[rows], found.converged[rows] = (
-                best.misfit,
-                best.converged & ~is_pinched(np.diff(found.warps[rows]), 5e3),
-            )
+            found.misfit[rows] = best.misfit
+            found.converged[rows] = best.converged & ~is_pinched(np.diff(found.warps[rows]), 5e3)
         return found
 
     def mean(self, warps: Array) -> Array:

@@ -93,10 +93,8 @@ def align(template: Array, roots: Array, stiffness: float = 0.0, near: Array | N
     paths, reach = np.empty((len(roots), count + 1)), count if near is None else _REACH
     for rows in tracked(list(blocks(len(roots), count * reach, elements=1 << 22))):
         centers = np.zeros(paths[rows].shape) if near is None else count * near[rows]
-        scaled, relative = (
-            (ratio(template, scale), ratio(roots[rows], scale)),
-            float(ratio(stiffness, 2 * scale**2)),
-        )
+        scaled = (ratio(template, scale), ratio(roots[rows], scale))
+        relative = float(ratio(stiffness, 2 * scale**2))
         paths[rows] = best_warps(*scaled, min(relative, 1e100) + _TIE_BREAK, centers - reach, centers + reach)
     shares: Array = paths / count
     return shares

@@ -178,10 +178,8 @@ class Design:
             for run in self._runs(rows, first, second):
                 moments += _moments(first[run] * self.weights[run, None, None], second[run])
             block = _gram_block(moments, self.functions[j] * self.rule.weights[:, None], self.functions[k])
-            gram[self.unknowns[j], self.unknowns[k]], gram[self.unknowns[k], self.unknowns[j]] = (
-                block,
-                block.T,
-            )
+            gram[self.unknowns[j], self.unknowns[k]] = block
+            gram[self.unknowns[k], self.unknowns[j]] = block.T
         return gram
 
     def try_solver(self, lambdas: Array, left_out: Array | None = None) -> Solver | int:

@@ -54,10 +54,8 @@ class FTest:
         mean_at_nodes, self._mean = (
             np.average(each, axis=0, weights=scales**-2) for each in (at_nodes, at_points)
         )
-        shuffled_at_nodes, shuffled = (
-            (at_nodes - mean_at_nodes) / scales[:, None],
-            (at_points - self._mean) / scales[:, None],
-        )
+        shuffled_at_nodes = (at_nodes - mean_at_nodes) / scales[:, None]
+        shuffled = (at_points - self._mean) / scales[:, None]
 
         self._fixed_right = design.cross(design.values - at_nodes + mean_at_nodes)
         self._right_sums = [

@@ -42,10 +42,8 @@ class Solver:
             solution, residual = solution + step * direction, residual - step * product
             smoothed = self._uncoupled(residual)
             before, size = size, np.vecdot(residual, smoothed)[:, None]
-            direction, pushed = (
-                smoothed + ratio(size, before) * direction,
-                residual + ratio(size, before) * pushed,
-            )
+            direction = smoothed + ratio(size, before) * direction
+            pushed = residual + ratio(size, before) * pushed
         return solution.reshape(right.shape)
 
     def _uncoupled(self, right: Array) -> Array:

@@ -62,10 +62,8 @@ def best_starts(outlines: Array, *, reflect: bool) -> Indices:
     centered = outlines - outlines.mean(axis=2, keepdims=True)
     spectra = fft.rfft(centered / np.linalg.norm(centered, axis=(1, 2), keepdims=True))
     count, mean = outlines.shape[2], spectra[0]
-    starts, turns = (
-        np.zeros(len(outlines), dtype=np.int64),
-        np.exp(2j * np.pi / count * np.arange(spectra.shape[2])),
-    )
+    starts = np.zeros(len(outlines), dtype=np.int64)
+    turns = np.exp(2j * np.pi / count * np.arange(spectra.shape[2]))
     for _ in range(3):
         turned = np.empty_like(spectra)
         for row, spectrum in enumerate(spectra):

@@ -99,10 +99,8 @@ class BandedSystem:
         if self.penalty.lambda_ != 0:  # further out the fit is the same, and only rounding grows
             lambdas = lambdas.clip(self._range[0] * 1e-10, self._range[1] * 1e6)
         if probes is None or starts is None:
-            probes, starts = (
-                Rows(np.empty(0, int), np.empty((0, self._width))),
-                np.zeros(len(lambdas) + 1, int),
-            )
+            probes = Rows(np.empty(0, int), np.empty((0, self._width)))
+            starts = np.zeros(len(lambdas) + 1, int)
         return solve(self._reduced[0][curves], self._penalty_band, np.sqrt(lambdas), *probes, starts, keep)
 
     def check_unique(self) -> None:

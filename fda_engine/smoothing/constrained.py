@@ -160,10 +160,8 @@ class _Fitter:
                 elif self._penalty.lambda_ == "cv":
                     fields[4, rows, step] = misfit.held_out(coordinates, covariance)
                     if self._overfits(fields[4, rows, step:], df, rows):
-                        fields[:, rows, :step], path[rows, :step] = (
-                            fields[:, rows, step, None],
-                            path[rows, step, None],
-                        )
+                        fields[:, rows, :step] = fields[:, rows, step, None]
+                        path[rows, :step] = path[rows, step, None]
                         break
         self.path.remember(lambdas, path)
         return Trials(*fields)

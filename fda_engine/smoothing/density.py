@@ -138,11 +138,9 @@ class _Likelihood:
 
     def _cut(self, cells: Array) -> None:
         rule = gauss_rule(cells, NODES)
-        self.cells, self._weights, self._design = (
-            cells,
-            rule.weights,
-            self._axis.design(self._basis, rule.nodes),
-        )
+        self.cells = cells
+        self._weights = rule.weights
+        self._design = self._axis.design(self._basis, rule.nodes)
 
     def __call__(self, coordinates: Array, rows: Indices) -> Expansion:
         exponent, counts = coordinates @ self._design.T, self._counts[rows]

@@ -52,10 +52,8 @@ def _lambdas(spectra: Sequence[Spectrum], penalty: Penalty, count: int) -> tuple
             ]
         return chosen, None
 
-    lambdas, score = (
-        candidates(roughness),
-        {"gcv": Spectrum.gcv, "cv": Spectrum.cv, "reml": Spectrum.reml}[rule],
-    )
+    lambdas = candidates(roughness)
+    score = {"gcv": Spectrum.gcv, "cv": Spectrum.cv, "reml": Spectrum.reml}[rule]
     total, spare = np.zeros((2, len(lambdas)))
     for each in spectra:
         table = score(each, removed := each.removed(lambdas), pooled=pooled).reshape(-1, len(lambdas))

@@ -61,10 +61,8 @@ def kernel_smooth(
         for _ in range(robustness_iterations):
             weighted = replace(stack, weights=stack.weights * _robustness(stack, fitted))
             fitted, leverages = fit(weighted, stack.t)
-        df[stack.rows], sse[stack.rows] = (
-            weighted.sums(leverages[:, None]),
-            stack.sums((stack.values - fitted) ** 2),
-        )
+        df[stack.rows] = weighted.sums(leverages[:, None])
+        sse[stack.rows] = stack.sums((stack.values - fitted) ** 2)
         values[stack.rows] = _on_grid(weighted, fit, grid.t, derivative, fitted)
     quality = Quality.of(samples.point_counts, df, sse)
     return KernelSmooth(**vars(quality), curves=Curves(grid, values), bandwidth=fit.bandwidth, search=search)

@@ -105,10 +105,8 @@ def prepare(spec: PdaSpec) -> Work[PerCurveResult]:
         raise InputError(
             f"An equation of order {spec.order} would have no terms. Lower this.", "lowest_order"
         )
-    lead, inputs = (
-        OpenBlock.of(spec),
-        {name: OpenBlock.of(block, "forcing", name) for name, block in spec.forcing.items()},
-    )
+    lead = OpenBlock.of(spec)
+    inputs = {name: OpenBlock.of(block, "forcing", name) for name, block in spec.forcing.items()}
     if spec.coupled and not lead.dimensions:
         raise InputError(
             'Only vector-valued curves can be coupled. Give the data as {"dimensions": …}.', "coupled"
@@ -148,10 +146,8 @@ class _Group:
 
     @cached_property
     def _weights(self) -> tuple[Basis, Penalty]:
-        first, count = (
-            next(iter(self.sources.values())),
-            len(self._labels(self.spec.lowest_order)) + len(self.spec.forcing),
-        )
+        first = next(iter(self.sources.values()))
+        count = len(self._labels(self.spec.lowest_order)) + len(self.spec.forcing)
         return self.spec.weights_for(first.basis, len(first.roster), count)
 
     def _drivers(self, name: str | None) -> dict[str, Curves]:
@@ -178,10 +174,8 @@ class _Group:
 
     @cached_property
     def _system(self) -> tuple[System, list[Curves] | None, list[Curves] | None]:
-        count, curves = (
-            len(self._labels(self.spec.lowest_order)),
-            [each.curves() for each in self.sources.values()],
-        )
+        count = len(self._labels(self.spec.lowest_order))
+        curves = [each.curves() for each in self.sources.values()]
         system = System(
             [each.weights[:count] for each in self._equations.values()], self.spec.order, curves[0].domain
         )
@@ -219,11 +213,9 @@ class _Group:
 
     def _result(self, name: str | None) -> PdaResult:
         spec, roster, curves = self.spec, self.sources[name].roster, self.sources[name].curves()
-        equation, labels, place = (
-            self._equations[name],
-            self._labels(spec.lowest_order),
-            list(self.sources).index(name),
-        )
+        equation = self._equations[name]
+        labels = self._labels(spec.lowest_order)
+        place = list(self.sources).index(name)
         residuals = equation.residuals(curves.derivative(spec.order), self._drivers(name))
         (system, solutions, fitted), t = self._system, grid_points(spec.grid, curves.domain)
         roots = system.eigenvalues(t)

@@ -46,11 +46,9 @@ def _kept(result: Document) -> Shown | None:
 
 
 def _deepest(result: Document) -> Chart:
-    kept, median, mean = (
-        _kept(result),
-        Shown.of(result["median_curve"], 8),
-        Shown.of(result["trimmed_mean"], 8),
-    )
+    kept = _kept(result)
+    median = Shown.of(result["median_curve"], 8)
+    mean = Shown.of(result["trimmed_mean"], 8)
     names = median.ids if "groups" in result else ["median"]
     layers = median.lines(names, strokeWidth=2.5), mean.lines(mean.ids, strokeWidth=2.5, strokeDash=[5, 3])
     return panel(
@@ -161,10 +159,8 @@ def _dendrogram(result: Document) -> Chart:
     ]
     links = lines(np.array(found["dcoord"]), np.array(found["icoord"]), color=INK, strokeWidth=1.2, opacity=1)
     names = dots(np.zeros(len(leaves)), 5 + 10.0 * np.arange(len(leaves)), leaves, INK)
-    names["mark"], names["encoding"]["text"] = (
-        {"type": "text", "align": "right", "dx": -4, "fontSize": 10},
-        {"field": "id"},
-    )
+    names["mark"] = {"type": "text", "align": "right", "dx": -4, "fontSize": 10}
+    names["encoding"]["text"] = {"field": "id"}
     cut = rule("x", float(tree[-count : 2 - count or None, 2].mean()), RED) if 1 < count < len(ids) else None
     chart = panel("height", "", links, names, cut, width=440, height=max(120, 12 * len(leaves)))
     for layer in chart["layer"][:2]:

@@ -55,10 +55,8 @@ def _modes(result: Document) -> Chart:
 
 def _components(result: Document) -> Chart:
     rows = np.arange(min(len(result["variances"]), MOST_PANELS))
-    shown, band = (
-        Shown.of(result["components"], rows=rows),
-        None if "curves" in result else result.get("band"),
-    )
+    shown = Shown.of(result["components"], rows=rows)
+    band = None if "curves" in result else result.get("band")
     charts = [
         panel("t", "weight", *ribbons(band, [row]), rule("y", 0), lines(shown.t, shown.values[row]))
         for row in rows.tolist()
@@ -158,11 +156,9 @@ def _registration(result: Document) -> Chart:
     """A registered curve at t is the original at h(t), so the originals need not be stored."""
     after = Shown.of(result["curves"])
     t = after.t[:: 1 + len(after.t) // 2000]
-    moved, values, (low, high) = (
-        Shown.of(result["warps"]).functions(t),
-        after.functions(t),
-        after.functions.domain,
-    )
+    moved = Shown.of(result["warps"]).functions(t)
+    values = after.functions(t)
+    low, high = after.functions.domain
     if "shifts" in result and after.functions.basis.period == high - low:
         moved, values = (
             t,

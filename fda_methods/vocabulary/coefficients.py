@@ -48,10 +48,8 @@ class CoefficientSet(Spec):
                 "functions. Give a row for each curve, with a coefficient for each function.",
                 "coefficients",
             )
-        roster, curves = (
-            Roster.of(self.ids, len(self.coefficients), self.generated_ids),
-            Curves(basis, self.coefficients),
-        )
+        roster = Roster.of(self.ids, len(self.coefficients), self.generated_ids)
+        curves = Curves(basis, self.coefficients)
         if self.intercepts is not None and (
             self.link in (None, "exp") or len(self.intercepts) != len(roster)
         ):

@@ -66,11 +66,9 @@ class Depths:
 
     def cost(self, count: int, reference: int | None = None) -> Cost:
         """Of so many curves, in themselves or in a reference of that size."""
-        kind, others, bases = (
-            self.depth.kind,
-            reference or count,
-            [each.basis for each in self.data.sources or ()],
-        )
+        kind = self.depth.kind
+        others = reference or count
+        bases = [each.basis for each in self.data.sources or ()]
         everyone, pairs = count + (reference or 0), count * others
         points = [
             each.size if isinstance(each, Grid) else int(np.clip(each.resolution, 101, 1001))

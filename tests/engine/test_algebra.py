@@ -78,10 +78,8 @@ def test_a_sine_has_its_closed_form_norms():
 
 
 def test_raw_samples_combine_on_the_union_of_their_points():
-    x, y = (
-        Curves(Grid(np.array([0, 2.0])), np.array([[0, 2.0]])),
-        Curves(Grid(np.array([0, 1, 3.0])), np.array([[1, 5, 9.0]])),
-    )
+    x = Curves(Grid(np.array([0, 2.0])), np.array([[0, 2.0]]))
+    y = Curves(Grid(np.array([0, 1, 3.0])), np.array([[1, 5, 9.0]]))
     assert combine("multiply", x, y).coefficients.tolist() == [[0, 5, 14]]
     assert integrate(y).coefficients.tolist() == [[0, 3, 17]]
 

@@ -35,10 +35,8 @@ def test_derivatives_match_finite_differences(basis, rng):
 
 @pytest.mark.parametrize("basis", [*SMOOTH_BASES.values(), Grid(np.array([2, 3, 6.5, 7]))])
 def test_own_points_agree_with_shared_points(basis, rng):
-    curves, t = (
-        Curves(basis, rng.normal(size=(3, basis.size))),
-        np.append(rng.uniform(*DOMAIN, (3, 8)), [DOMAIN] * 3, 1),
-    )
+    curves = Curves(basis, rng.normal(size=(3, basis.size)))
+    t = np.append(rng.uniform(*DOMAIN, (3, 8)), [DOMAIN] * 3, 1)
     assert_allclose(curves(t), [curves(row)[i] for i, row in enumerate(t)], atol=1e-12)
 
 

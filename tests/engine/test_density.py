@@ -26,11 +26,9 @@ def test_the_smoothest_density_is_the_normal_one(rng):
 
 def test_each_groups_score_equations_hold(rng):
     samples, basis = [rng.beta(2, 5, 80), rng.beta(3, 1, 300)], BSpline.uniform((0, 1), 12)
-    fit, (t, weights), rough = (
-        estimate_densities(samples, basis, Penalty(2, 1e-3)),
-        fine_rule(basis.breaks),
-        roughness_rows(basis, 2),
-    )
+    fit = estimate_densities(samples, basis, Penalty(2, 1e-3))
+    t, weights = fine_rule(basis.breaks)
+    rough = roughness_rows(basis, 2)
     for sample, coefficients, density in zip(
         samples, fit.logs.coefficients, np.exp(fit.logs(t)), strict=True
     ):

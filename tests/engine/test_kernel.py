@@ -71,11 +71,9 @@ def test_no_bandwidth_beats_the_chosen_one(values, fit, criterion):
 
 
 def test_lowess_is_clevelands(values):
-    values, fit, robustness = (
-        values[0] + 9 * (np.arange(60) % 17 == 5),
-        LocalFit(1, "tricube", 0.3, "share"),
-        1,
-    )
+    values = values[0] + 9 * (np.arange(60) % 17 == 5)
+    fit = LocalFit(1, "tricube", 0.3, "share")
+    robustness = 1
     for _ in range(4):
         fitted = literal_hat(fit, T, robustness) @ values
         robustness = (1 - ((values - fitted) / (6 * np.median(abs(values - fitted)))) ** 2).clip(0) ** 2

@@ -57,10 +57,8 @@ def test_the_band_solver_gives_the_hat_matrix(gappy):
     ids=str,
 )
 def test_both_solvers_choose_alike(gappy, basis, penalty):
-    banded, diagonal = (
-        BandedSystem(gappy.runs, basis, penalty).smooth(),
-        smooth_diagonally(gappy, basis, penalty),
-    )
+    banded = BandedSystem(gappy.runs, basis, penalty).smooth()
+    diagonal = smooth_diagonally(gappy, basis, penalty)
     assert_allclose(
         [banded.lambdas, banded.df, banded.gcv], [diagonal.lambdas, diagonal.df, diagonal.gcv], rtol=1e-4
     )

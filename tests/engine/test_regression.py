@@ -42,11 +42,9 @@ def models(rng, count=14, weighted=False, rule=0.05):
     values = np.sin(3 * T) + x(T) * np.cos(3 * T) + np.outer(z, T**2) / 2 + rng.normal(size=(count, 21))
     curves = smooth(Samples.on_shared_points(T, values), BSpline.uniform(DOMAIN, 9)).curves
     weights, penalty = rng.uniform(0.3, 3, count) if weighted else np.ones(count), Penalty(2, rule)
-    ones, groups, surface = (
-        Numbers(np.ones(count)),
-        Factor(np.arange(count) % 3, 3),
-        Integral(x, DOMAIN, SPLINES, penalty),
-    )
+    ones = Numbers(np.ones(count))
+    groups = Factor(np.arange(count) % 3, 3)
+    surface = Integral(x, DOMAIN, SPLINES, penalty)
 
     def on(basis, *covariates):
         return [Term(f"term {place}", each, basis, penalty) for place, each in enumerate(covariates)]
@@ -141,12 +139,10 @@ def test_the_statistic_matches_a_refit_of_each_permutation(rng, monkeypatch, nam
     for order in (np.arange(14), rng.permutation(14)):
         at_nodes = replicate(full.values, reduced.rows(full.t) @ base, order)
         fitted = full_rows @ full.solve(test.lambdas, at_nodes)
-        reduced.t, reduced.quadrature, reduced.design, reduced.values = (
-            full.t,
-            full.quadrature,
-            reduced.rows(full.t),
-            full.values,
-        )
+        reduced.t = full.t
+        reduced.quadrature = full.quadrature
+        reduced.design = reduced.rows(full.t)
+        reduced.values = full.values
         gain = fitted - one_term * reduced_rows @ reduced.solve(test.lambdas, at_nodes)
         errors = replicate(model.response(test.t), reduced_rows @ base, order) - fitted
         assert_allclose(

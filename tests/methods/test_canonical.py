@@ -135,10 +135,8 @@ def test_a_series_is_forecast_from_its_last_values(form):
 
 
 def test_a_curve_that_follows_another_replaces_it(rng):
-    turn, start = (
-        linalg.block_diag(np.eye(7), [[0.6, 0.7], [-0.7, 0.6]]),
-        rng.normal(size=(30, 9)) * (np.arange(9) > 6),
-    )
+    turn = linalg.block_diag(np.eye(7), [[0.6, 0.7], [-0.7, 0.6]])
+    start = rng.normal(size=(30, 9)) * (np.arange(9) > 6)
     model = result(
         {"method": "cca", "x": block(start), "y": block(start @ turn + 0), "weight_penalty": {"lambda": 0}}
     )

@@ -155,10 +155,8 @@ def test_a_window_keeps_the_weights_of_its_points():
 
 
 def test_dimensions_are_matched_by_id_and_results_nest():
-    first, second = (
-        {"t": T, "values": VALUES, "ids": IDS},
-        {"t": [0, 9], "values": [[4, 4], [3, 3], [2, 2], [1, 1]], "ids": IDS[::-1]},
-    )
+    first = {"t": T, "values": VALUES, "ids": IDS}
+    second = {"t": [0, 9], "values": [[4, 4], [3, 3], [2, 2], [1, 1]], "ids": IDS[::-1]}
     spec = {
         "method": "smooth",
         "data": {"dimensions": {"x": first, "y": second}},

@@ -74,10 +74,8 @@ def test_forcing_and_what_is_left_of_it(rng):
 
 
 def test_three_coordinates_jerk_on_all_velocities_and_accelerations(rng):
-    level, swing = (
-        np.hstack([-3 * np.eye(3), -0.2 * np.eye(3)]) + 0.2 * rng.normal(size=(3, 6)),
-        0.2 * rng.normal(size=(3, 6)),
-    )
+    level = np.hstack([-3 * np.eye(3), -0.2 * np.eye(3)]) + 0.2 * rng.normal(size=(3, 6))
+    swing = 0.2 * rng.normal(size=(3, 6))
 
     def slope(t, state):
         return [*state[3:], *(level + swing * np.sin(np.pi * t / 3)) @ state[3:]]
@@ -197,12 +195,10 @@ def answers(rng, log_odds):
 
 
 def test_item_curves_abilities_and_logistic_fits(rng):
-    ability, slopes, levels, t = (
-        rng.normal(size=(3000, 1)),
-        rng.uniform(1, 2, 30),
-        rng.uniform(-1.5, 1.5, 30),
-        np.linspace(-1.5, 1.5, 13),
-    )
+    ability = rng.normal(size=(3000, 1))
+    slopes = rng.uniform(1, 2, 30)
+    levels = rng.uniform(-1.5, 1.5, 30)
+    t = np.linspace(-1.5, 1.5, 13)
 
     def log_odds(theta):
         odds = slopes * (theta - levels)

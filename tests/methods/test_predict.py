@@ -85,10 +85,8 @@ def test_the_bands_of_a_line_are_the_textbook_ones():
     model = result(
         {"method": "regression", "response": {"scalars": NUMBERS}, "terms": {"z": TERMS["scalar"]}}
     )
-    found, line = (
-        result({"method": "predict", "model": model, "covariates": {"z": [2.5]}, "level": 0.8}),
-        stats.linregress(z, NUMBERS),
-    )
+    found = result({"method": "predict", "model": model, "covariates": {"z": [2.5]}, "level": 0.8})
+    line = stats.linregress(z, NUMBERS)
     spread = np.sum((z - z.mean()) ** 2)
     error = line.stderr * np.sqrt(spread * (1 + 1 / 25) + (2.5 - z.mean()) ** 2)
     assert_allclose(
@@ -137,10 +135,8 @@ def test_an_autoregressive_model_forecasts_a_planted_recurrence():
     values = [np.array([1, 3, 2.0])]
     for _ in range(9):
         values.append(np.array([1, 0, 2]) + np.array([0.5, -0.8, 0.9]) * values[-1])
-    grid, data = (
-        {"basis": {"type": "grid"}},
-        {"t": [0, 1, 2], "values": np.array(values[:7]), "ids": list("abcdefg")},
-    )
+    grid = {"basis": {"type": "grid"}}
+    data = {"t": [0, 1, 2], "values": np.array(values[:7]), "ids": list("abcdefg")}
     terms = {"before": {"type": "concurrent", "autoregressive": True, **grid}}
     model = result({"method": "regression", "response": {"data": data}, "intercept": grid, "terms": terms})
     ahead = result({"method": "predict", "model": model, "steps": 3})["predictions"]

@@ -90,11 +90,9 @@ def test_the_smooth_mean_leaves_whole_curves_out(rng):
     basis = BSpline.uniform((0, 1), 20)
     coefficients = np.sin(np.linspace(0, 5, 20)) + rng.normal(size=(8, 20))
     data = {"basis": {"type": "bspline", "domain": [0, 1], "size": 20}, "coefficients": coefficients}
-    found, root, rough = (
-        result({"method": "describe", "data": data, "mean_penalty": {}}),
-        gram_rows(basis),
-        roughness_rows(basis, 2),
-    )
+    found = result({"method": "describe", "data": data, "mean_penalty": {}})
+    root = gram_rows(basis)
+    rough = roughness_rows(basis, 2)
 
     def mean(rows, lambda_):
         return np.linalg.solve(

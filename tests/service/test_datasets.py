@@ -214,10 +214,8 @@ def test_a_path_on_the_server_is_never_read(client):
 
 
 def test_models_that_keep_their_curves_are_chained_with_their_own_ids(client):
-    children, sex = (
-        {"dataset": "example:growth_height"},
-        {"dataset": "example:growth_children", "column": "sex"},
-    )
+    children = {"dataset": "example:growth_height"}
+    sex = {"dataset": "example:growth_children", "column": "sex"}
     three = {"data": children, "select": ["girl02", "boy03", "girl01"]}
     model = client.submit({"method": "classify", "data": children, "labels": sex, "test": three}).json()["id"]
     assert client.result({"method": "predict", "model": {"job": model}, "data": three})["labels"] == [

@@ -143,11 +143,9 @@ def _neighbors(learner: Learner) -> Recipe:
 
 
 def _maximum_depth(learner: Learner) -> Recipe:
-    depths, count, classes = (
-        Depths.of(learner.options, learner.data, learner.seed, "modal"),
-        len(learner.codes),
-        len(learner.classes),
-    )
+    depths = Depths.of(learner.options, learner.data, learner.seed, "modal")
+    count = len(learner.codes)
+    classes = len(learner.classes)
     if depths.metrics.supervised:
         raise InputError('The metric "pls" cannot be fitted within each class. Use "pca".', "metric")
     each = depths.cost(learner.everyone // 4, count // classes).repeated(classes) + depths.cost(count)

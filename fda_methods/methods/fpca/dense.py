@@ -51,11 +51,9 @@ def prepare(spec: FpcaSpec, block: OpenBlock) -> Work[FpcaResult]:
                 Band.of(each, options.level, t)
                 for each, t in zip(found, [*points, *points, None, None], strict=False)
             ]
-            own, means, rest = (
-                bands[: len(points)],
-                bands[len(points) : 2 * len(points)],
-                bands[2 * len(points) :],
-            )
+            own = bands[: len(points)]
+            means = bands[len(points) : 2 * len(points)]
+            rest = bands[2 * len(points) :]
             named = {"band": by_dimension(own), "mean_band": by_dimension(means)}
             return report(fit, named | dict(zip(("variance_band", "loading_band"), rest, strict=False)))
 

@@ -71,10 +71,8 @@ def _new(spec: PredictSpec, known: Variables, model: SampleModel, further: Furth
         return known.like(ScalarsBlock.model_construct(scalars=spec.scalars))
     if spec.data is None:
         raise InputError("Give the new curves here.", "data")
-    block, kept = (
-        spec.data if isinstance(spec.data, CurvesBlock) else CurvesBlock(data=spec.data),
-        model.training.observations,
-    )
+    block = spec.data if isinstance(spec.data, CurvesBlock) else CurvesBlock(data=spec.data)
+    kept = model.training.observations
     return known.like(
         block, "data", steps=kept.preparation if kept else None, further=further, bare=block is not spec.data
     )

@@ -43,34 +43,28 @@ class StatedTerm:
                 raise InputError(
                     f"These bases need {s_basis.size} rows of {t_basis.size}.", "effect", "coefficients"
                 )
-            found, allowed = (
-                cls(name, stated or "integral", model, effect.coefficients, t_basis, s_basis),
-                ("integral", "historical"),
-            )
+            found = cls(name, stated or "integral", model, effect.coefficients, t_basis, s_basis)
+            allowed = ("integral", "historical")
         elif isinstance(effect, CoefficientSet):
             with within("effect"):
                 roster, curves = effect.read_plain()
             guess: TermType = ("integral" if scalar_response else "concurrent") if given_curves else "scalar"
             kind = stated or ("factor" if len(curves) > 1 else guess)
             if kind == "integral" or model.stationary:
-                found, allowed = (
-                    cls(name, kind, model, curves.coefficients.T, None, curves.basis),
-                    ("integral", "historical"),
-                )
+                found = cls(name, kind, model, curves.coefficients.T, None, curves.basis)
+                allowed = ("integral", "historical")
             else:
                 found = cls(name, kind, model, curves.coefficients, curves.basis, levels=tuple(roster.ids))
                 allowed = ("intercept", "scalar", "factor", "concurrent")
             allowed = allowed if len(curves) == 1 else ("factor",)
         elif isinstance(effect, dict):
-            found, allowed = (
-                cls(name, stated or "factor", model, np.array([[*effect.values()]]).T, levels=tuple(effect)),
-                ("factor",),
+            found = cls(
+                name, stated or "factor", model, np.array([[*effect.values()]]).T, levels=tuple(effect)
             )
+            allowed = ("factor",)
         else:
-            found, allowed = (
-                cls(name, stated or "scalar", model, np.array([[effect]])),
-                ("intercept", "scalar"),
-            )
+            found = cls(name, stated or "scalar", model, np.array([[effect]]))
+            allowed = ("intercept", "scalar")
         if (
             found.type not in allowed
             or not found.coefficients.size

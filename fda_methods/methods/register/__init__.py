@@ -12,10 +12,8 @@ from fda_methods.vocabulary.sources import Sources
 
 
 def prepare(spec: RegisterSpec) -> Work[RegisterResult]:
-    lead, others = (
-        OpenBlock.of(spec),
-        {name: OpenBlock.of(block, "apply_to", name) for name, block in spec.apply_to.items()},
-    )
+    lead = OpenBlock.of(spec)
+    others = {name: OpenBlock.of(block, "apply_to", name) for name, block in spec.apply_to.items()}
     for other in others.values():
         lead = lead.narrowed_to(other)
     aligner = Aligner.of(spec, sources := Sources.of(lead))

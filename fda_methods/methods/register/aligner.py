@@ -99,10 +99,8 @@ class Aligner:
                     dimensions, target, criterion, self.warp_basis, penalty.build().operator, penalty.lambda_
                 )
             else:
-                landmarks, marks = (
-                    self._found(dimensions) if landmarks is None else landmarks,
-                    options.target_landmarks,
-                )
+                landmarks = self._found(dimensions) if landmarks is None else landmarks
+                marks = options.target_landmarks
                 if marks is None and target and self.features:
                     with within("target", ids=["target"]):
                         marks = self._found(target)[0]

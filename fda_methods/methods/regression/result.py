@@ -128,10 +128,8 @@ def report(
             "last_response": float(response.coefficients[-1, 0]) if autoregressive else None,
         }
     else:
-        curves, t = (
-            predict_curves(model.terms, fit.coefficients, response.basis),
-            grid_points(outline.spec.grid, response.domain),
-        )
+        curves = predict_curves(model.terms, fit.coefficients, response.basis)
+        t = grid_points(outline.spec.grid, response.domain)
         parts = {
             "fitted": coefficient_set(curves, roster),
             "residuals": coefficient_set(
