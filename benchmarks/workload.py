@@ -16,6 +16,8 @@ from fda_methods.documents import to_document
 from fda_methods.vocabulary.coefficients import CoefficientSet, stored_functions
 
 SPLINES = {"type": "bspline", "size": 20}
+SIMPSON = 5e-2
+"""The tolerance where a peer integrates by Simpson's rule, which weights the noise differently."""
 VARIANTS, FIXED = {}, {}
 """By title: those that take a sample of any size, and those that have their own data."""
 

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from fda_engine.arrays import Array, Indices, blocks, ratio
+from fda_engine.arrays import Array, Indices
 
 
 @dataclass(frozen=True)
@@ -37,28 +37,7 @@ class Cubics:
         return level + share * rest, (rest + share * bend) / width, (bend + share * cubic) * (2 / width**2)
 
     def inverse(self, targets: Array) -> Array:
-        """Where each increasing row reaches the `targets`, by Newton's method on the piece that holds each."""
-        rows = blocks(len(self.heights), len(targets), elements=1 << 15)
-        return np.vstack(
-            [Cubics(self.nodes, self.heights[each], self.slopes[each])._solve(targets) for each in rows]
-        )
+        """Where each increasing row reaches the `targets`."""
+        from fda_engine.loops.walks import cubic_inverses
 
-    def _solve(self, targets: Array) -> Array:
-        piece = np.array([row.searchsorted(targets, "right") for row in self.heights[:, 1:-1]])
-        places = piece + (len(self.nodes) - 1) * np.arange(len(piece))[:, None]
-        level, linear, quadratic, cubic = self._powers.take(places.ravel(), axis=1)
-        goal = np.tile(targets, len(piece)) - level
-        share = shares = ratio(goal, linear + quadratic + cubic).clip(0, 1)
-        places = np.arange(len(goal))
-        for _ in range(60):
-            miss = share * (linear + share * (quadratic + share * cubic)) - goal
-            step = miss / np.maximum(linear + share * (2 * quadratic + 3 * share * cubic), 1e-200)
-            # Never more than halfway to an end of the piece, where a flat start would throw it.
-            shares[places] = share = share - (step := step.clip((share - 1) / 2, share / 2))
-            if not len(moving := np.flatnonzero(np.abs(step) > 1e-6)):
-                break
-            if len(moving) < len(places) / 2:
-                places, share, goal = places[moving], share[moving], goal[moving]
-                linear, quadratic, cubic = linear[moving], quadratic[moving], cubic[moving]
-        inverse: Array = self.nodes[piece] + shares.reshape(piece.shape) * np.diff(self.nodes)[piece]
-        return inverse
+        return cubic_inverses(self.nodes, self.heights, self.slopes, targets)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fda_engine.arrays import Array, Indices, Interval
+from fda_engine.arrays import Array, Indices, Interval, blocks
 from fda_engine.basis import Basis, Grid
 
 
@@ -40,6 +40,16 @@ class Curves:
     def derivative(self, order: int = 1) -> "Curves":
         self.basis.check_derivative(order, "derivative")
         return Curves(*self.basis.differentiate(self.coefficients, order))
+
+    def sums(self, t: Array, weights: Array) -> Array:
+        """Σⱼ x(tⱼ)·weights[j, k] as [curve, k], by the quicker order of the two products."""
+        if isinstance(self.basis, Grid) or self.basis.size > min(len(self), 256):
+            return self(t) @ weights
+        crosses = [
+            self.basis.design(t[block]).T @ weights[block] for block in blocks(len(t), self.basis.size)
+        ]
+        sums: Array = self.coefficients @ np.sum(crosses, axis=0)
+        return sums
 
     def points(self, count: int) -> Array:
         """`count` equally spaced points; for raw samples, their own."""

@@ -5,18 +5,28 @@ import numpy as np
 from fda_engine.arrays import Array, ratio
 from fda_engine.basis import Grid
 from fda_engine.curves import Curves, Surface
-from fda_engine.resampling.bootstrap import BootstrapPlan, Estimate
+from fda_engine.resampling.bootstrap import BootstrapPlan, Estimate, resampled_counts
 
 
 def covariance(x: Curves, y: Curves) -> Surface:
     """cov(x(s), y(t)), exactly, in the product of their bases."""
-    return Surface(x.basis, y.basis, x.centered().coefficients.T @ y.centered().coefficients / (len(x) - 1))
+    first = x.centered().coefficients
+    return Surface(
+        x.basis, y.basis, first.T @ (first if y is x else y.centered().coefficients) / (len(x) - 1)
+    )
 
 
 def standard_deviation(curves: Curves, t: Array) -> Array:
-    """Zero where the curves differ only by rounding."""
-    deviation = np.linalg.norm(curves.centered()(t), axis=0) / np.sqrt(len(curves) - 1)
-    return np.where(deviation > 1e-14 * max(np.abs(curves.mean()(t)).max(), deviation.max()), deviation, 0)
+    return _deviations(curves, t)[1] / float(np.sqrt(len(curves) - 1))
+
+
+def _deviations(curves: Curves, t: Array) -> tuple[Array, Array]:
+    """From the mean, and their norm at each point; which is 0 where the curves differ only by rounding."""
+    mean = curves.mean()
+    deviations = Curves(curves.basis, curves.coefficients - mean.coefficients)(t)
+    sizes = np.sqrt(np.einsum("cp,cp->p", deviations, deviations))
+    rounding = 1e-14 * max(np.abs(mean(t)).max() * np.sqrt(len(curves) - 1), sizes.max())
+    return deviations, np.where(sizes > rounding, sizes, 0)
 
 
 def mean_estimate(curves: Curves, t: Array) -> Estimate:
@@ -32,11 +42,7 @@ def bootstrap_mean(
     deviations = curves.centered()(t) / np.sqrt(size * (size - 1))
 
     def draw(rng: np.random.Generator, draws: int) -> list[Array]:
-        counts = (
-            rng.choice([-1, 1], (draws, size))
-            if wild
-            else rng.multinomial(size, np.full(size, 1 / size), draws)
-        )
+        counts = rng.choice([-1, 1], (draws, size)) if wild else resampled_counts(rng, size, draws)
         return [(counts.astype(float) @ deviations)[:, None]]
 
     return BootstrapPlan(draw, [mean_estimate(curves, t)], count, level, seed, max(size, len(t)))
@@ -44,7 +50,6 @@ def bootstrap_mean(
 
 def correlation(x: Curves, y: Curves, s: Array, t: Array) -> Surface:
     """corr(x(s), y(t)) at the increasing points `s` and `t`; zero where either does not vary."""
-    first, second = (
-        ratio(each.centered()(at), standard_deviation(each, at)) for each, at in ((x, s), (y, t))
-    )
-    return Surface(Grid(s), Grid(t), (first.T @ second / (len(x) - 1)).clip(-1, 1))
+    first, first_sizes = own = _deviations(x, s)
+    second, second_sizes = own if y is x and np.array_equal(s, t) else _deviations(y, t)
+    return Surface(Grid(s), Grid(t), ratio(first.T @ second, np.outer(first_sizes, second_sizes)).clip(-1, 1))

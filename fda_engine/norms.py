@@ -21,7 +21,7 @@ class Norms:
 def inner_products(x: Curves, y: Curves) -> Array:
     """∫xᵢyⱼ over the domain of `x`."""
     rule = rule_for(x.domain, [x.basis], [y.basis])
-    return (x(rule.nodes) * rule.weights) @ y(rule.nodes).T
+    return x.sums(rule.nodes, (y(rule.nodes) * rule.weights).T)
 
 
 def norms(curves: Curves) -> Norms:

@@ -60,7 +60,7 @@ def smoothing_cost(samples: Samples, basis: Basis, penalty: Penalty) -> Cost:
     passes = Cost.of_passes(values, passes=4, copies=4)
     if penalty.per_curve:
         passes += Cost.of_passes(200 * count, passes=10, copies=4)
-    if isinstance(basis, Wavelet) and penalty.lambda_ == 0:
+    if isinstance(basis, Wavelet) and not penalty.active:
         return (
             passes
             + Cost.of_passes(values + count * basis.cells, 40, 6)
@@ -72,7 +72,7 @@ def smoothing_cost(samples: Samples, basis: Basis, penalty: Penalty) -> Cost:
         return passes + Cost(banded_seconds(samples, size, penalty), memory)
     memory = Cost.of_factoring(min(samples.longest, max(2 * size, (1 << 22) // size)), size).memory
     memory += (sum(min(len(panel.t), size) for panel in samples.panels) + 4 * count) * size
-    if penalty.lambda_ != 0:
+    if penalty.active:
         memory += Cost.of_factoring(node_count(basis), size).memory
     return passes + Cost(diagonal_seconds(samples, size, penalty), memory)
 

@@ -1,5 +1,6 @@
 """The `fda` command. Each subcommand imports what it needs, so that `--help` is instant."""
 
+import gc
 import os
 import sys
 from pathlib import Path
@@ -81,10 +82,13 @@ def run(
     spec: Annotated[typer.FileBinaryRead, typer.Argument(help="A JSON file, or - for standard input.")],
 ) -> None:
     """Run one job in this process, with no server, and print it as JSON."""
+    gc.disable()  # collecting during the imports, and at the exit, takes longer than most jobs
     from fda_api.local import run_here
     from fda_methods.documents import to_document, to_json
     from fda_methods.problems import ProblemError
 
+    gc.freeze()
+    gc.enable()
     try:
         sys.stdout.buffer.write(to_json(run_here(spec.read())) + b"\n")
     except ProblemError as error:

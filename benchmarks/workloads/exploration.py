@@ -1,6 +1,6 @@
 """Distances, depths, outliers, clusters and classes.
 
-fdars integrates by Simpson's rule or averages over the points, where we take the trapezoid rule.
+The peers integrate by Simpson's rule or average over the points, where we take the trapezoid rule.
 """
 
 import fdars
@@ -13,7 +13,7 @@ from skfda.ml.clustering import AgglomerativeClustering, KMeans
 from sklearn.model_selection import KFold
 
 from benchmarks.sample import seasonal
-from benchmarks.workload import InR, Peer, Workload, by_scikit_fda, fixed, variant
+from benchmarks.workload import SIMPSON, InR, Peer, Workload, by_scikit_fda, fixed, variant
 from benchmarks.workloads.variation import both
 
 
@@ -89,7 +89,7 @@ def _modified_band(x):
         "fdatools": Peer(lambda: fdatools.stats.depth(x.values.T, t=x.t), lambda found: found.depth),
         "scikit-fda": Peer(lambda: ModifiedBandDepth()(by_scikit_fda(x))),
     }
-    return _depths(x, peers, tolerance=2e-2)
+    return _depths(x, peers, tolerance=SIMPSON)
 
 
 def _modal(x, bandwidth):
@@ -131,10 +131,19 @@ def mahalanobis(sample):
     return Workload({"method": "depth", **both(sample), "depth": "mahalanobis"})
 
 
+def _with_outlier(sample):
+    """The rules differ in their details, so what is compared is whether this one is found."""
+    sample.x.values[0] += 10
+    return sample.x
+
+
+def _finds_it(result):
+    return "1" in result["outliers"]
+
+
 @variant("outliers")
 def boxplot(sample):
-    x = sample.x
-    x.values[0] += 10
+    x = _with_outlier(sample)
     peers = {
         "fdars": Peer(lambda: fdars.depth.functional_boxplot(x.values), lambda found: 0 in found["outliers"]),
         "fdatools": Peer(
@@ -145,12 +154,7 @@ def boxplot(sample):
         ),
         "R fda": InR("fbplot(x, t, plot = FALSE)", "1 %in% found$outpoint", {"t": x.t, "x": x.values}),
     }
-    return Workload({"method": "outliers", **x.block()}, _finds_the_first, peers)
-
-
-def _finds_the_first(result):
-    """The rules differ in their details, so what is compared is whether a planted outlier is found."""
-    return "1" in result["outliers"]
+    return Workload({"method": "outliers", **x.block()}, _finds_it, peers)
 
 
 @variant("outliers: outliergram")
@@ -163,27 +167,22 @@ def outliergram(sample):
 
 @variant("outliers: magnitude-shape")
 def magnitude_shape(sample):
-    """fdars gives the two scores and no cut-off, so it is not a peer here."""
-    x = sample.x
-    x.values[0] += 10
-    peer = Peer(lambda: MSPlotOutlierDetector().fit_predict(by_scikit_fda(x)), lambda found: found[0] < 0)
-    return Workload(
-        {"method": "outliers", **x.block(), "detector": "magnitude_shape"},
-        _finds_the_first,
-        {"scikit-fda": peer},
-    )
+    """fdars gives only the two scores, with no cut-off."""
+    x = _with_outlier(sample)
+    peers = {
+        "fdars": Peer(
+            lambda: fdars.outliers.magnitude_shape(x.values), lambda found: found["magnitude"].argmax() == 0
+        ),
+        "scikit-fda": Peer(
+            lambda: MSPlotOutlierDetector().fit_predict(by_scikit_fda(x)), lambda found: found[0] < 0
+        ),
+    }
+    return Workload({"method": "outliers", **x.block(), "detector": "magnitude_shape"}, _finds_it, peers)
 
 
 @variant("outliers: trimmed depth, 20 resamples")
 def trimmed(sample):
-    x = sample.x
-    x.values[0] += 10
-    peer = Peer(
-        lambda: fdars.outliers.detect_outliers_lrt(x.values, n_bootstrap=20),
-        lambda found: found["outliers"][0],
-    )
-    spec = {"method": "outliers", **x.block(), "detector": "depth_trimmed", "resamples": 20}
-    return Workload(spec, _finds_the_first, {"fdars": peer})
+    return Workload({"method": "outliers", **sample.x.block(), "detector": "depth_trimmed", "resamples": 20})
 
 
 def _clusters(x, calls, tolerance, **options):

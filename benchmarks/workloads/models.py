@@ -7,6 +7,7 @@ from skfda.ml.regression import FPLSRegression, HistoricalLinearRegression
 
 from benchmarks.sample import DAYS, Observed
 from benchmarks.workload import (
+    SIMPSON,
     SPLINES,
     InR,
     Peer,
@@ -19,9 +20,6 @@ from benchmarks.workload import (
 )
 from fda_methods.catalogue import CATALOGUE
 from fda_methods.examples import example
-
-# fdars integrates by Simpson's rule, which weights the noise differently.
-_SIMPSON = 5e-2
 
 
 def _weather(name):
@@ -100,7 +98,7 @@ def logistic(sample):
     spec = _model({"scalars": y}, "integral", x.block(), estimator="fpca", components=4) | {
         "family": "binomial"
     }
-    return Workload(spec, _fitted, {"fdars": peer}, _SIMPSON)
+    return Workload(spec, _fitted, {"fdars": peer}, SIMPSON)
 
 
 @variant("regression: 200 bootstraps on 4 components")
@@ -113,7 +111,7 @@ def bootstrap(sample):
         "bootstrap": {"count": 200}
     }
     return Workload(
-        spec, lambda result: result["terms"]["x"]["effect"]["coefficients"], {"fdars": peer}, _SIMPSON
+        spec, lambda result: result["terms"]["x"]["effect"]["coefficients"], {"fdars": peer}, SIMPSON
     )
 
 
@@ -234,7 +232,7 @@ def three_components(sample):
             lambda: FPLSRegression(3).fit(by_scikit_fda(x), y[:, None]).predict(by_scikit_fda(x))
         ),
     }
-    return Workload({"method": "fpls", **x.block(), "response": y, "components": 3}, _fitted, peers, _SIMPSON)
+    return Workload({"method": "fpls", **x.block(), "response": y, "components": 3}, _fitted, peers, SIMPSON)
 
 
 @variant("t_test: 9,999 permutations")
@@ -283,7 +281,8 @@ def predict(sample):
     term = {
         "type": "integral",
         "effect": {"basis": {**SPLINES, "domain": [0, 1]}, "coefficients": coefficients},
+        "preparation": {"basis": SPLINES},
     }
     spec = {"method": "predict", **x.block(), "model": {"terms": {"x": term}}}
     peer = Peer(lambda: fdatools.inprod(by_fdatools(x).fd, effect), ragged=True)
-    return Workload(spec, lambda result: result["predictions"], {"fdatools": peer}, 2e-2)
+    return Workload(spec, lambda result: result["predictions"], {"fdatools": peer})

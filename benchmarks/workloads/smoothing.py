@@ -187,24 +187,26 @@ def wavelets(sample):
     )
 
 
+def _by_fdars(x, bandwidth):
+    """At each curve's points; and if those are its own, on a shared grid too, as ours are."""
+    fit, shared = fdars.smoothing.local_linear, np.linspace(*x.domain, 1000 * x.ragged)
+    return np.array([fit(t, row, np.append(t, shared), bandwidth(t, row))[: len(t)] for t, row in x.each()])
+
+
 @variant("kernel_smooth")
 def kernel(sample):
     x = sample.x
 
     def with_scikit_fda():
-        smoother = KernelSmoother(LocalLinearRegressionHatMatrix())
-        search = SmoothingParameterSearch(
-            smoother, np.geomspace(0.003, 0.3, 20), param_name="kernel_estimator__bandwidth"
-        )
+        smoother, bandwidths = KernelSmoother(LocalLinearRegressionHatMatrix()), np.geomspace(0.003, 0.3, 20)
+        search = SmoothingParameterSearch(smoother, bandwidths, param_name="kernel_estimator__bandwidth")
         return search.fit(by_scikit_fda(x)).transform(by_scikit_fda(x))
-
-    def with_fdars():
-        choose, fit = fdars.smoothing.optim_bandwidth, fdars.smoothing.local_linear
-        return [fit(t, row, t, choose(t, row)["h_opt"]) for t, row in x.each()]
 
     peers = {
         "scikit-fda": Peer(with_scikit_fda, lambda fit: fit.data_matrix[:, :, 0]),
-        "fdars": Peer(with_fdars, ragged=True),
+        "fdars": Peer(
+            lambda: _by_fdars(x, lambda t, row: fdars.smoothing.optim_bandwidth(t, row)["h_opt"]), ragged=True
+        ),
     }
     return _near_the_truth(x, {"method": "kernel_smooth", **x.block()}, peers)
 
@@ -212,24 +214,19 @@ def kernel(sample):
 @variant("kernel_smooth: given bandwidth")
 def given_bandwidth(sample):
     x, bandwidth = sample.x, 0.03
+
+    def sse(fitted):
+        return np.sum((fitted - x.values) ** 2, axis=1)
+
     smoother = KernelSmoother(LocalLinearRegressionHatMatrix(bandwidth=bandwidth))
     peers = {
         "scikit-fda": Peer(
-            lambda: smoother.fit_transform(by_scikit_fda(x)), lambda fit: fit.data_matrix[:, :, 0]
+            lambda: smoother.fit_transform(by_scikit_fda(x)), lambda fit: sse(fit.data_matrix[:, :, 0])
         ),
-        "fdars": Peer(
-            lambda: [fdars.smoothing.local_linear(t, row, t, bandwidth) for t, row in x.each()], ragged=True
-        ),
+        "fdars": Peer(lambda: _by_fdars(x, lambda *_: bandwidth), sse, ragged=True),
     }
-    peers = {
-        name: Peer(
-            each.call, lambda fit, each=each: np.sum((each.answer(fit) - x.values) ** 2, axis=1), each.ragged
-        )
-        for name, each in peers.items()
-    }
-    return Workload(
-        {"method": "kernel_smooth", **x.block(), "bandwidth": bandwidth}, lambda result: result["sse"], peers
-    )
+    spec = {"method": "kernel_smooth", **x.block(), "bandwidth": bandwidth}
+    return Workload(spec, lambda result: result["sse"], peers)
 
 
 @variant("density: given λ", searched=False)

@@ -36,7 +36,9 @@ class Grid(Basis):
         return coefficients if np.array_equal(t, self.t) else _interpolate(self.t, coefficients, t)
 
     def expand_each(self, coefficients: Array, t: Array) -> Array:
-        return np.array([np.interp(points, self.t, row) for points, row in zip(t, coefficients, strict=True)])
+        from fda_engine.loops.walks import interpolated
+
+        return interpolated(self.t, coefficients, t)
 
     def check_derivative(self, derivative: int, *field: str) -> None:
         if derivative > self.highest_derivative:
@@ -64,4 +66,7 @@ class Grid(Basis):
 def _interpolate(points: Array, values: Array, t: Array) -> Array:
     left: Indices = np.clip(np.searchsorted(points, t, side="right") - 1, 0, len(points) - 2)
     share = (t - points[left]) / (points[left + 1] - points[left])
-    return values[:, left] * (1 - share) + values[:, left + 1] * share
+    found, after = values.take(left, axis=1), values.take(left + 1, axis=1)
+    found *= 1 - share
+    found += np.multiply(after, share, out=after)
+    return found

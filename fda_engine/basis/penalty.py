@@ -37,9 +37,13 @@ class Penalty:
             return 3
         return self.operator if isinstance(self.operator, int) else len(self.operator)
 
-    def check(self, basis: Basis) -> None:
-        if self.lambda_ != 0:
-            basis.check_derivative(self.order, "penalty", "operator")
+    @property
+    def active(self) -> bool:
+        return self.lambda_ != 0
+
+    def check(self, basis: Basis, field: str = "penalty") -> None:
+        if self.active:
+            basis.check_derivative(self.order, field, "operator")
 
 
 NO_PENALTY = Penalty(lambda_=0.0)
@@ -58,7 +62,7 @@ class StandardForm:
 
 def standard_form(basis: Basis, penalty: Penalty) -> StandardForm:
     penalty.check(basis)
-    if penalty.lambda_ == 0:
+    if not penalty.active:
         return StandardForm(np.diag(1 / basis.magnitudes), np.empty((basis.size, 0)))
     return _standard_form(basis, penalty.operator)
 

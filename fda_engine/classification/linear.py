@@ -83,7 +83,7 @@ class PenalizedDiscriminant:
 
     @cached_property
     def _axes(self) -> tuple[Array, Array] | None:
-        return self._space.roughness_axes(self.penalty.operator) if self.penalty.lambda_ != 0 else None
+        return self._space.roughness_axes(self.penalty.operator) if self.penalty.active else None
 
     def __call__(self, training: Indices, codes: Indices, rows: Indices) -> Verdict:
         with within("data"):

@@ -16,6 +16,7 @@ from fda_engine.dynamics import estimate_equation
 from fda_engine.errors import InputError
 from fda_engine.exploration.depth import Depth
 from fda_engine.exploration.metrics import Lp, Metric, Training, embed
+from fda_engine.exploration.points import Points
 
 _MOST_SEARCHED = 51
 
@@ -32,44 +33,32 @@ class Neighbors:
     metrics: Sequence[tuple[Metric, float]]
     count: int | None
 
-    def _distances(self, training: Training) -> Array:
-        points = embed(self.data, self.metrics, training)
-        known = points[: self.known]
-        return (
-            known.distances()
-            if len(points) == self.known
-            else np.vstack([known.distances(), points[self.known :].distances(known)])
-        )
+    @cached_property
+    def _points(self) -> Points:
+        return embed(self.data, self.metrics)
 
     @cached_property
-    def _fixed(self) -> Indices | None:
-        """Every curve's neighbours, nearest first, if the metric learns nothing."""
-        return (
-            None
-            if any(metric.learns for metric, _ in self.metrics)
-            else self._distances(Training()).argsort(axis=1)
-        )
+    def _ranked(self) -> Indices:
+        """Every curve's first neighbours under a metric that learns nothing: enough for nearly any fold."""
+        width = 3 * (self.count or _MOST_SEARCHED) + 20
+        return self._points.nearest(self._points[: self.known], min(width, self.known))
 
     def __call__(self, training: Indices, codes: Indices, rows: Indices) -> Verdict:
         if (most := self.count or min(_MOST_SEARCHED, len(codes) - 1)) > len(codes):
             raise InputError(
                 f"There are only {len(codes)} curves to learn from in a fold. Use fewer.", "neighbors"
             )
-        order, members = self._fixed, indicators(codes)
-        if order is None:
-            order = self._distances(Training(training, members)).argsort(axis=1)
-        classes = np.full(self.known, -1)
+        members, classes = indicators(codes), np.full(self.known, -1)
         classes[training] = codes
+        learns = any(metric.learns for metric, _ in self.metrics)
+        points = embed(self.data, self.metrics, Training(training, members)) if learns else self._points
 
         def votes(judged: Indices, count: int, *, itself: bool) -> Array:
             """As [curve, neighbours so far, class]."""
-            width = 2 * count + 8
-            while True:
-                near = order[judged, :width]
-                usable = (classes[near] >= 0) & (itself | (near != judged[:, None]))
-                if usable.sum(axis=1).min() >= count:
-                    break
-                width *= 4
+            near = None if learns else self._ranked[judged]
+            if near is None or (classes[near] >= 0).sum(axis=1).min() < count + (not itself):
+                near = training[points[judged].nearest(points[training], count + (not itself))]
+            usable = (classes[near] >= 0) & (itself | (near != judged[:, None]))
             voters = classes[near[usable & (np.cumsum(usable, axis=1) <= count)]].reshape(-1, count, 1)
             ballots = (voters == np.arange(members.shape[1])) * (1 + 1e-9 / np.arange(1.0, count + 1))[
                 :, None

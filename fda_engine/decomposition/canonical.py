@@ -36,7 +36,7 @@ class Side:
             units, rounding = ratio(1, sizes * (sizes**2 > 1e-28 * count * space.center**2)), 1e-20
         if np.sum((sizes * units) ** 2) <= rounding:
             raise InputError("This does not vary, so it has no correlation with anything. Check the data.")
-        if penalty.lambda_ == 0 or not elements.dimensions:
+        if not penalty.active or not elements.dimensions:
             left, singular, right = np.linalg.svd(design * units, full_matrices=False)
             kept = np.flatnonzero(singular**2 > rounding)[: count - 1]
             return cls(space, left[:, kept], right[kept] * units / singular[kept, None], np.zeros(len(kept)))

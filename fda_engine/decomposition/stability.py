@@ -10,7 +10,7 @@ from fda_engine.decomposition.principal import PrincipalComponents
 from fda_engine.decomposition.smoothed import Smoother
 from fda_engine.decomposition.varimax import improve
 from fda_engine.errors import InputError
-from fda_engine.resampling.bootstrap import BootstrapPlan, Estimate
+from fda_engine.resampling.bootstrap import BootstrapPlan, Estimate, resampled_counts
 
 _SPARE = 20
 _PILOTS = 40
@@ -75,7 +75,7 @@ def bootstrap_components(
     ]
 
     def draw(rng: np.random.Generator, draws: int) -> list[Array]:
-        shares = rng.multinomial(size, np.full(size, 1 / size), draws) / size
+        shares = resampled_counts(rng, size, draws) / size
         return [each - origin for each, origin in zip(replicates(shares), origins, strict=True)]
 
     # The plan measures deviations against a first standard error, which a few replicates give.

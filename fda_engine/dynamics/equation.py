@@ -12,6 +12,7 @@ from fda_engine.basis.penalty import Penalty
 from fda_engine.curves import Curves
 from fda_engine.errors import InputError
 from fda_engine.regression import Concurrent, Model, Term
+from fda_engine.regression.design import NotIdentifiedError
 
 
 @dataclass(frozen=True)
@@ -41,15 +42,15 @@ def estimate_equation(
     terms = [Term(name, Concurrent(curves), basis, penalty) for name, curves in drivers.items()]
     try:
         fit = Model(highest, terms, np.ones(len(highest))).fit()
-    except InputError as error:
-        if error.field[-1:] == ("df",) or "lambda by leaving" in str(error):
-            raise InputError(str(error), "weight_penalty") from None
+    except NotIdentifiedError as error:
         raise InputError(
-            f"The equation is not unique: over these curves, the weight of {(error.field or ['a term'])[-1]} "
+            f"The equation is not unique: over these curves, the weight of {error.field[-1]} "
             "cannot be told from the others or from 0. Use more varied curves, a lower order, a smaller "
             "weight_basis or a weight_penalty.",
             "weight_basis",
         ) from None
+    except InputError as error:
+        raise InputError(str(error), "weight_penalty" if penalty.active else "weight_basis") from None
     total = float(np.sum(fit.design.values**2 @ fit.design.rule.weights))
     lambdas = fit.lambdas if len(fit.lambdas) else np.zeros(len(terms))
     return Equation(

@@ -3,12 +3,13 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 from scipy.spatial.distance import cdist
 
 from fda_engine.approximation import project
-from fda_engine.arrays import Array, Indices, row_squares, subdivided
+from fda_engine.arrays import Array, Indices, subdivided
 from fda_engine.basis import Basis, Grid
 from fda_engine.basis.quadrature import gauss_rule, trapezoid
 from fda_engine.curves import Curves
@@ -18,9 +19,8 @@ from fda_engine.decomposition.partial import pls_components
 from fda_engine.decomposition.space import Elements
 from fda_engine.errors import InputError
 from fda_engine.exploration.points import Kernel, Points, euclidean
-from fda_engine.progress import quietly
-from fda_engine.registration.elastic import align, velocity_roots, warped_roots
-from fda_engine.registration.warping import cell_count, rounded
+from fda_engine.registration.elastic import fine_samples, pair_squares
+from fda_engine.registration.warping import cell_count
 from fda_engine.samples import Samples
 from fda_engine.smoothing import smooth
 
@@ -66,9 +66,12 @@ def _weighted(kernel: Kernel, weight: float) -> Kernel:
 
 
 def _coordinates(curves: Curves) -> Array:
-    """Centring comes first, so that a large common level costs no digits."""
-    found = Coordinates.of(curves.centered())
-    return np.multiply(found.data, found.scales, out=found.data)
+    """Centring comes first, so that a large common level costs no digits. Curves alike but for rounding meet."""
+    mean = curves.mean().coefficients
+    deviations = curves.coefficients - mean
+    differ = np.vdot(deviations, deviations) > 1e-29 * len(curves) * np.vdot(mean, mean)
+    found = Coordinates.of(Curves(curves.basis, deviations))
+    return np.multiply(found.data, found.scales * differ, out=found.data)
 
 
 @dataclass(frozen=True)
@@ -192,23 +195,4 @@ class Elastic(Metric):
     phase: bool = False
 
     def features(self, curves: Curves, training: Training) -> tuple[Array, Kernel]:
-        t = np.linspace(*curves.domain, cell_count([curves], 200) + 1)
-
-        def kernel(a: Array, b: Array) -> Array:
-            squares = np.empty((len(a), len(b)))
-            for row, template in enumerate(a):
-                with quietly():
-                    paths = align(template[None], b[:, None])
-                if self.phase:
-                    chords = np.sqrt(np.mean((np.sqrt(np.diff(paths) * len(template)) - 1) ** 2, axis=1))
-                    squares[row] = (2 * np.arcsin(chords / 2)) ** 2
-                else:
-                    warped = warped_roots(b[:, None], paths)[:, 0]
-                    # Averaging over a cell loses some of the norm that a warp keeps.
-                    lost = row_squares(b) - row_squares(warped)
-                    squares[row] = (
-                        row_squares(warped - template) + lost * (lost > 1e-12 * row_squares(b))
-                    ) / len(template)
-            return squares
-
-        return velocity_roots(rounded(curves, t)[:, None])[:, 0], kernel
+        return fine_samples(curves, 200), partial(pair_squares, phase=self.phase)

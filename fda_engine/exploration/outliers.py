@@ -1,12 +1,12 @@
 """Outlying curves, by rules that need no resampling."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import chdtr, chdtri, fdtri
 
 from fda_engine.arrays import Array, Mask, blocks, ratio
-from fda_engine.decomposition.space import Elements
 from fda_engine.exploration import ranks
 from fda_engine.exploration.depth import deepest_first
 from fda_engine.exploration.ranks import Values
@@ -44,10 +44,10 @@ def envelopes(part: Values, depths: Array, factor: float, flagged: Mask | None =
     return Envelopes(part.t, part.values[order[0]], low, high, *fences, kept.min(axis=0), kept.max(axis=0))
 
 
-def boxplot(data: Elements, depths: Array, factor: float) -> Detection:
+def boxplot(parts: Sequence[Values], depths: Array, factor: float) -> Detection:
     """Sun and Genton (2011, JCGS 20). A score is the furthest excursion from the central region, in its widths."""
-    scores = np.zeros(data.size)
-    for part in Values.each(data):
+    scores = np.zeros(len(depths))
+    for part in parts:
         found = envelopes(part, depths, factor)
         beyond = np.maximum(part.values - found.central_upper, found.central_lower - part.values)
         # A curve on a fence is inside it, though decimals make it seem a hair beyond.
@@ -59,13 +59,13 @@ def boxplot(data: Elements, depths: Array, factor: float) -> Detection:
     return Detection(scores > factor, scores, factor)
 
 
-def outliergram(data: Elements, factor: float) -> tuple[Detection, Array, Array]:
+def outliergram(parts: Sequence[Values], factor: float) -> tuple[Detection, Array, Array]:
     """Arribas-Gil and Romo (2014, Biostatistics 15), with the modified band depths and epigraph indexes.
 
     A score is how far the first lies below the parabola in the second on which curves that never cross would be.
     """
-    size, found = data.size, []
-    for part in Values.each(data):
+    size, found = len(parts[0].values), []
+    for part in parts:
         shares = part.shares * (np.ptp(part.values, axis=0) > part.slack)  # where all meet, there is no order
         totals, shares = np.zeros((2, size)), ratio(shares, shares.sum())
 
@@ -83,17 +83,17 @@ def outliergram(data: Elements, factor: float) -> tuple[Detection, Array, Array]
     return Detection(scores > max(cutoff, 0) + 1e-12, scores, cutoff), depths, indexes
 
 
-def magnitude_shape(data: Elements) -> tuple[Detection, Array, Array]:
+def magnitude_shape(parts: Sequence[Values]) -> tuple[Detection, Array, Array]:
     """Dai and Genton (2018, JCGS 27), with each dimension's mean outlyingness and the total variation about it.
 
     Outlyingness is the distance from the pointwise median in median deviations. A score is a robust
     Mahalanobis distance in the means and the cube root of the variation, which is far nearer to normal
     than the variation itself.
     """
-    means, shapes = [], np.zeros(data.size)
-    for part in Values.each(data):
+    means, shapes = [], np.zeros(size := len(parts[0].values))
+    for part in parts:
         gaps, spreads = part.values.T.copy(), np.empty(len(part.t))
-        for points in blocks(len(part.t), data.size, elements=1 << 16):  # each stays in the cache
+        for points in blocks(len(part.t), size, elements=1 << 16):  # each stays in the cache
             gaps[points] -= _medians(gaps[points])[:, None]
             middles = _medians(sizes := np.abs(gaps[points]))
             spreads[points] = np.where(middles > part.slack, middles, sizes.mean(axis=1))  # over half may tie
@@ -104,7 +104,7 @@ def magnitude_shape(data: Elements) -> tuple[Detection, Array, Array]:
         shapes += shares @ np.square(gaps, out=gaps)
     magnitudes = np.column_stack(means)
     squares = _robust_squares(np.column_stack([magnitudes, np.cbrt(shapes)]))
-    size, width = data.size, len(means) + 1
+    width = len(means) + 1
     room = max(size / 3 - width, 1)  # a robust covariance is as uncertain as a plain one from far fewer
     cutoff = float(np.sqrt(width * (room + width) / room * fdtri(width, room, 1 - _FALSE_ALARMS)))
     return Detection(np.sqrt(squares) > cutoff, np.sqrt(squares), cutoff), magnitudes, shapes

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from fda_engine.arrays import Array, Indices, blocks, row_squares
 from fda_engine.progress import tracked
@@ -67,6 +68,19 @@ class Points:
             own = np.tril(squares[:, rows], -1)
             squares[:, rows] = own + own.T
             yield rows, squares
+
+    def nearest(self, others: "Points", count: int) -> Indices:
+        """For each of these, so many of the `others`, from the nearest."""
+        own, its = self.coordinates, others.coordinates
+        if own is not None and its is not None and own.shape[1] <= 8:
+            return np.asarray(KDTree(its).query(own, count)[1]).reshape(len(own), count)
+        found = np.empty((len(self), count), dtype=np.int64)
+        for rows, squares in self.across(others):
+            near = squares.argpartition(count - 1, axis=1)[:, :count]
+            found[rows] = np.take_along_axis(
+                near, np.take_along_axis(squares, near, axis=1).argsort(axis=1), axis=1
+            )
+        return found
 
     def distances(self, others: "Points | None" = None) -> Array:
         found = np.empty((len(self), len(others or self)))

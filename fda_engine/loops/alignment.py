@@ -16,23 +16,25 @@ _STEPS = np.array(
 _RUNS, _RISES = _STEPS.T.copy()
 
 
+def _overlaps(run: int, rise: int) -> Array:
+    """The weight of each of the template's last REACH cells against each of the curve's."""
+    own, its = np.arange(run + 1)[:, None], np.arange(rise + 1) * run / rise
+    lengths = (np.minimum(own[1:], its[1:]) - np.maximum(own[:-1], its[:-1])).clip(0)
+    return np.pad(lengths * np.sqrt(rise / run), ((REACH - run, 0), (REACH - rise, 0)))
+
+
+_OVERLAPS = np.array([_overlaps(run, rise) for run, rise in _STEPS])
+
+
 def best_warps(template: Array, curves: Array, stiffness: float, lows: Array, highs: Array) -> Array:
     """The h that maximise ∫template·(q∘h)√Dh − `stiffness`·∫(√Dh − 1)², at the edges of the cells.
 
     All is measured in cells. `template` is [dimension, cell] and `curves` [curve, dimension, cell].
     Each h is kept between its rows of `lows` and `highs`.
     """
-    count = template.shape[1]
     # An edge's gain is a filter of REACH taps on the curve. The taps depend on the template alone.
-    taps = np.zeros((count + 1, len(_STEPS), len(template), REACH))
-    padded = np.pad(template, ((0, 0), (REACH, 0)))
-    for step, (run, rise) in enumerate(_STEPS):
-        own, its = np.arange(run + 1)[:, None], np.arange(rise + 1) * run / rise
-        overlaps = (np.minimum(own[1:], its[1:]) - np.maximum(own[:-1], its[:-1])).clip(0) * np.sqrt(
-            rise / run
-        )
-        windows = np.lib.stride_tricks.sliding_window_view(padded[:, REACH - run :], run, axis=1)
-        taps[:, step, :, REACH - rise :] = (windows @ overlaps).swapaxes(0, 1)
+    windows = np.lib.stride_tricks.sliding_window_view(np.pad(template, ((0, 0), (REACH, 0))), REACH, axis=1)
+    taps = np.tensordot(windows, _OVERLAPS, axes=(2, 1)).transpose(1, 2, 0, 3)
     costs = stiffness * (np.sqrt(_RISES) - np.sqrt(_RUNS)) ** 2
     curves = np.pad(curves, ((0, 0), (0, 0), (REACH, 0)))
     return _search(taps.reshape(-1, len(template), REACH), curves, _RUNS, _RISES, costs, lows, highs)

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from fda_engine.arrays import Array, Indices
-from fda_engine.loops.compiling import Matrix, Places, Stack, Table, compiled, inner
+from fda_engine.arrays import Array
+from fda_engine.loops.compiling import Matrix, Stack, Table, compiled, inner
 
 _TOGETHER = 24  # targets whose weights go into one matrix product
 
@@ -64,41 +64,6 @@ def _hat_row(work: Array, count: int, degree: int, derivative: int, at_zero: Arr
             at_zero[1, term] = value
         last_norm, size = norm, spread
     return own
-
-
-@inner
-def _place(t: Array, place: int, key: float) -> int:
-    """How many of `t` lie below `key`, walking from an earlier answer."""
-    while place < len(t) and t[place] < key:
-        place += 1
-    while place > 0 and t[place - 1] >= key:
-        place -= 1
-    return place
-
-
-@compiled
-def nearest_widths(t: Matrix, counts: Places, targets: Matrix, nearest: Places) -> Array:
-    """How far each target must reach to hold the `nearest` of its row's first `counts` points."""
-    widths = np.empty(targets.shape)
-    for panel in range(len(t)):
-        own, count, start = t[panel, : counts[panel]], nearest[panel], 0
-        # The nearest points are a run, which slides on once its far end is nearer than its first.
-        middles, least = (own[:-count] + own[count:]) / 2, 1e-12 * (own[-1] - own[0]) + 1e-200
-        for place, target in enumerate(targets[panel]):
-            start = _place(middles, start, target)
-            widths[panel, place] = max(target - own[start], own[start + count - 1] - target, least)
-    return widths
-
-
-@compiled
-def places(t: Matrix, counts: Places, keys: Matrix) -> Indices:
-    """`searchsorted`, row by row. It is quick if the keys are mostly in order."""
-    found = np.empty(keys.shape, np.int64)
-    for panel in range(len(t)):
-        own, place = t[panel, : counts[panel]], 0
-        for column, key in enumerate(keys[panel]):
-            found[panel, column] = place = _place(own, place, key)
-    return found
 
 
 @compiled

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fda_engine.arrays import Array, blocks, ratio
+from fda_engine.arrays import Array, blocks, ratio, row_squares
 from fda_engine.basis import BSpline, Grid
 from fda_engine.basis.quadrature import gauss_rule
 from fda_engine.curves import Curves
 from fda_engine.errors import warn
-from fda_engine.progress import stage, tracked
+from fda_engine.progress import quietly, stage, tracked
 from fda_engine.registration.warping import Warping, cell_count, centering, rounded, sampled
 
 MOST_CELLS = 500
@@ -47,10 +47,8 @@ def elastic_warping(
         mean_curves = Curves(Grid(fine), np.cumsum(np.pad(rises, ((0, 0), (1, 0))), axis=1))
         target = [mean_curves[row : row + 1] for row in range(len(rises))]
     template = sampled_finely(target)
-    with stage(0.7, 0.8):
-        paths = _finer(align(velocity_roots(template[:, :, ::_FINER])[0], roots, stiffness))
-    with stage(0.8, 0.9):
-        paths = align(velocity_roots(template)[0], fine_roots, stiffness, paths)[:, ::_FINER]
+    with stage(0.7, 0.9):
+        paths = _fine_paths(template, roots, fine_roots, stiffness)[:, ::_FINER]
     if not settled:
         warn(
             f"The Karcher mean was still moving after {_MOST_ROUNDS} rounds. Smooth the curves, or give a target."
@@ -62,6 +60,48 @@ def elastic_warping(
     )
 
 
+def fine_samples(curves: Curves, most_cells: int) -> Array:
+    """Values for `pair_squares`, as [curve, 1, point]."""
+    return rounded(curves, np.linspace(*curves.domain, _FINER * cell_count([curves], most_cells) + 1))[
+        :, None
+    ]
+
+
+def pair_squares(templates: Array, values: Array, *, phase: bool) -> Array:
+    """The squared Fisher-Rao distances in amplitude, or in `phase`, between two sets of `fine_samples`."""
+    roots, fine_roots = velocity_roots(values[:, :, ::_FINER]), velocity_roots(values)
+    squares, count, energies = (
+        np.empty((len(templates), len(values))),
+        fine_roots.shape[2],
+        row_squares(fine_roots[:, 0]),
+    )
+    for row, template in enumerate(templates[:, None]):
+        with quietly():
+            paths = _fine_paths(template, roots, fine_roots)
+        if phase:
+            squares[row] = _angles(np.mean((np.sqrt(np.diff(paths) * count) - 1) ** 2, axis=1)) ** 2
+        else:
+            warped = warped_roots(fine_roots, paths)[:, 0]
+            lost = energies - row_squares(warped)  # by averaging over a cell, though a warp keeps the norm
+            squares[row] = (
+                row_squares(warped - velocity_roots(template)[0]) + lost * (lost > 1e-12 * energies)
+            ) / count
+    return squares
+
+
+def _fine_paths(template: Array, roots: Array, fine_roots: Array, stiffness: float = 0.0) -> Array:
+    """To one curve's values: on the coarse grid, and then near that on the fine one."""
+    with stage(0, 0.5):
+        paths = _finer(align(velocity_roots(template[:, :, ::_FINER])[0], roots, stiffness))
+    with stage(0.5, 1):
+        return align(velocity_roots(template)[0], fine_roots, stiffness, paths)
+
+
+def _angles(chord_squares: Array) -> Array:
+    """arccos loses half the digits of a small angle, and the chord does not."""
+    return 2 * np.arcsin(np.sqrt(chord_squares) / 2)
+
+
 def elastic_distances(
     warping: Warping, registered: Sequence[Curves], template: Sequence[Curves]
 ) -> tuple[Array, Array]:
@@ -69,11 +109,8 @@ def elastic_distances(
     t = warping.elapsed.basis.breaks
     gaps = velocity_roots(sampled(registered, t)) - velocity_roots(sampled(template, t))
     rule = gauss_rule(t, 3)
-    # arccos loses half the digits of a small angle, and the chord does not.
-    chords = np.sqrt(
-        (np.sqrt(warping.elapsed.derivative()(rule.nodes)) - 1) ** 2 @ rule.weights / (t[-1] - t[0])
-    )
-    return np.sqrt((gaps**2).sum(axis=1).mean(axis=1)), 2 * np.arcsin(chords / 2)
+    chords = (np.sqrt(warping.elapsed.derivative()(rule.nodes)) - 1) ** 2 @ rule.weights / (t[-1] - t[0])
+    return np.sqrt((gaps**2).sum(axis=1).mean(axis=1)), _angles(chords)
 
 
 def velocity_roots(values: Array) -> Array:

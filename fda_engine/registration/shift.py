@@ -27,7 +27,7 @@ def shift_warping(
     curve by FFT, so no curve stops at a local minimum. `offset` is taken off the shifts to a target.
     """
     basis, finest = dimensions[0].basis, max(each.basis.resolution for each in dimensions)
-    count = int(fft.next_fast_len(int(np.clip(finest, 256, 8192)), real=True) or 0)
+    count = int(fft.next_fast_len(int(np.clip(finest, 128, 8192)), real=True) or 0)
     nearly_closed = basis.period is not None and basis.period <= 1.25 * basis.length
     kind = (
         _Circle if nearly_closed and all(each.basis.period == basis.period for each in dimensions) else _Line
@@ -175,13 +175,10 @@ def _align_to_mean(track: _Tracks) -> tuple[Array, bool]:
 def _best_shifts(track: _Tracks, template: Array) -> tuple[Array, float]:
     """Each curve's best shift and their total misfit. Of minima that are about equal, the nearest wins."""
     misfits = track.misfits(template)
-    depths = np.ptp(misfits, axis=1)
-    rows, columns = np.nonzero(local_minima(misfits))
-    handicaps = 1e-3 * depths[rows] * np.abs(columns - track.reach) / track.reach
-    order = np.lexsort((misfits[rows, columns] + handicaps, rows))
-    best = columns[order[np.searchsorted(rows, np.arange(len(misfits)))]]
-
+    depths = (highest := misfits.max(axis=1)) - misfits.min(axis=1)
+    handicapped = np.outer(1e-3 * depths, np.abs(np.linspace(-1, 1, misfits.shape[1]))) + misfits
+    best = np.where(local_minima(misfits), handicapped, np.inf).argmin(axis=1)
     level = np.abs(template).max()
-    flat = (depths <= 1e-12 * misfits.max(axis=1) + (1e-13 * level) ** 2) | (track.ranges <= 1e-13 * level)
+    flat = (depths <= 1e-12 * highest + (1e-13 * level) ** 2) | (track.ranges <= 1e-13 * level)
     shifts = np.where(flat, 0, refine(misfits, best) - track.reach)
     return shifts, float(misfits[np.arange(len(best)), best].sum())

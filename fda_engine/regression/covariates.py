@@ -114,11 +114,14 @@ class Integral(Covariate):
 
     def channels(self, t: Array, transform: Array | None = None) -> Channels:
         rule = rule_for(self.domain, [self.curves.basis], [self.basis])
-        weighted = self.curves(rule.nodes) * rule.weights
-        if transform is not None:
-            return (weighted @ self.basis.expand(transform.T, rule.nodes).T)[:, :, None]
-        own_points = isinstance(self.basis, Grid) and np.array_equal(self.basis.t, rule.nodes)
-        return (weighted if own_points else weighted @ self.basis.design(rule.nodes))[:, :, None]
+        if transform is None and isinstance(self.basis, Grid) and np.array_equal(self.basis.t, rule.nodes):
+            return (self.curves(rule.nodes) * rule.weights)[:, :, None]
+        functions = (
+            self.basis.design(rule.nodes)
+            if transform is None
+            else self.basis.expand(transform.T, rule.nodes).T
+        )
+        return self.curves.sums(rule.nodes, rule.weights[:, None] * functions)[:, :, None]
 
     def axis(self) -> Axis:
         return super().axis() if self.directions is None else Axis.unpenalized(self.directions.T)

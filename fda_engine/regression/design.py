@@ -23,6 +23,10 @@ from fda_engine.smoothing.axis import Axis
 ALL = slice(None)
 
 
+class NotIdentifiedError(InputError):
+    """The data leave some effect open."""
+
+
 @dataclass(frozen=True)
 class Knob:
     """One λ. It adds λ·`roughness` to the diagonal of the equations."""
@@ -71,9 +75,9 @@ class Design:
 
         knobs = []
         for j, (term, s, t) in enumerate(zip(terms, s_axes, layout.axes, strict=True)):
-            if term.covariate.penalty.lambda_ != 0:
+            if term.covariate.penalty.active:
                 knobs.append(Knob(j, "s", term.covariate.penalty, spread(j, s.roughness[:, None])))
-            if term.penalty.lambda_ != 0:
+            if term.penalty.active:
                 knobs.append(Knob(j, "t", term.penalty, spread(j, t.roughness)))
         absent = np.concatenate(
             [np.tile(~t.transform.any(axis=0), c) for t, (c, _) in zip(layout.axes, shapes, strict=True)]
@@ -207,7 +211,7 @@ class Design:
         if isinstance(solver := self.try_solver(lambdas), Solver):
             return solver
         term = next(term for term, own in zip(self.terms, self.unknowns, strict=True) if solver < own.stop)
-        raise InputError(
+        raise NotIdentifiedError(
             f"The data cannot identify the effect of {term.name!r}: it has more unknowns than the {len(self.weights)} "
             "observations can fix, or its covariate is zero, nearly constant or a combination of the terms before "
             "it. Add a penalty, use a smaller basis, centre the covariate or drop the term.",

@@ -30,7 +30,7 @@ class Layout:
 def looks_separable(terms: Sequence[Term]) -> bool:
     """What `lay_out` is likely to find, without its work."""
     bases = [term.basis for term in terms if term.basis]
-    operators = {term.penalty.operator for term in terms if term.penalty.lambda_ != 0}
+    operators = {term.penalty.operator for term in terms if term.penalty.active}
     shared = all(map(is_harmonic, bases)) or (
         all(basis == bases[0] for basis in bases) and len(operators) < 2
     )
@@ -67,12 +67,12 @@ def _shared(terms: Sequence[Term], bases: Sequence[Basis], rule: Rule) -> Layout
             [Axis(np.pad(x.transform, ((0, 0), more)), np.pad(x.roughness, more)) for x, more in pairs], True
         )
 
-    penalties = [term.penalty for term in terms if term.penalty.lambda_ != 0]
+    penalties = [term.penalty for term in terms if term.penalty.active]
     if not all(basis == largest for basis in bases) or len({each.operator for each in penalties}) > 1:
         return None
     axis, excess = Axis.of(largest, (penalties or [terms[0].penalty])[0], rule), None
     complete = len(axis.roughness) == largest.size
-    if any(term.covariate.penalty.lambda_ != 0 for term in terms):
+    if any(term.covariate.penalty.active for term in terms):
         excess = _excess(largest, axis.transform, rule_for(largest.domain, [largest]))
         if not complete:
             return None

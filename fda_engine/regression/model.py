@@ -18,7 +18,7 @@ from fda_engine.regression.criteria import fold_count
 from fda_engine.regression.design import Design
 from fda_engine.regression.families import Family
 from fda_engine.regression.selection import blind_lambdas, search_lambdas, searched
-from fda_engine.regression.terms import Term, evaluate, term_field
+from fda_engine.regression.terms import Term, evaluate, summed, term_field
 from fda_engine.smoothing.search import Search, warn_of_limits
 
 _UNIT = Constant((0, 1))
@@ -31,18 +31,14 @@ def as_response(values: Array) -> Curves:
 
 def predict(terms: Sequence[Term], coefficients: Sequence[Array], t: Array) -> Array:
     """The linear predictor as [curve, point], for each term's coefficients as [channel, function]."""
-    # Combining the channels first keeps them few, however many points a raw covariate has.
-    pairs = list(zip(terms, coefficients, strict=True))
-    folded = [not term.covariate.varies and each.shape[0] > each.shape[1] for term, each in pairs]
-    channels = [
-        term.covariate.channels(t, each if fold else None)
-        for (term, each), fold in zip(pairs, folded, strict=True)
-    ]
-    rest = [
-        (np.eye(each.shape[1]) if fold else each)[None]
-        for each, fold in zip(coefficients, folded, strict=True)
-    ]
-    predicted: Array = evaluate(channels, [term.functions(t) for term in terms], rest)[0]
+    channels, effects = [], []
+    for term, each in zip(terms, coefficients, strict=True):
+        # Combining the channels first keeps them few, however many points a raw covariate has.
+        fold = not term.covariate.varies and each.shape[0] > each.shape[1]
+        channels.append(term.covariate.channels(t, each if fold else None))
+        rest = np.eye(each.shape[1]) if fold else each
+        effects.append((term.basis.expand(rest, t) if term.basis else np.repeat(rest, len(t), axis=1))[None])
+    predicted: Array = summed(channels, effects)[0]
     return predicted
 
 

@@ -64,12 +64,20 @@ def evaluate(
     channels: Sequence[Channels], functions: Sequence[Array], coefficients: Sequence[Array]
 ) -> Array:
     """ŷ as [draw, curve, point], for each term's coefficients as [draw, channel, function]."""
-    parts = [
-        (own, (each.reshape(-1, each.shape[2]) @ at_points.T).reshape(*each.shape[:2], -1))
-        for own, at_points, each in zip(channels, functions, coefficients, strict=True)
-    ]
+    pairs = zip(functions, coefficients, strict=True)
+    return summed(
+        channels,
+        [(each.reshape(-1, each.shape[2]) @ own.T).reshape(*each.shape[:2], -1) for own, each in pairs],
+    )
+
+
+def summed(channels: Sequence[Channels], values: Sequence[Array]) -> Array:
+    """The same from the `values` of the effects, as [draw, channel, point]."""
+    parts, total = (
+        list(zip(channels, values, strict=True)),
+        np.zeros((len(values[0]), channels[0].shape[0], values[0].shape[2])),
+    )
     # All the channels that do not vary with t make one matrix product.
-    total = np.zeros((len(coefficients[0]), channels[0].shape[0], len(functions[0])))
     if fixed := [(own[:][:, :, 0], effects) for own, effects in parts if own.shape[2] == 1]:
         np.matmul(
             np.hstack([own for own, _ in fixed]), np.hstack([effects for _, effects in fixed]), out=total

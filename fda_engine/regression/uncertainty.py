@@ -13,7 +13,7 @@ from fda_engine.regression.design import Design
 from fda_engine.regression.model import Fit
 from fda_engine.regression.selection import searched, undersmoothed
 from fda_engine.regression.terms import Term, evaluate
-from fda_engine.resampling.bootstrap import BootstrapPlan, Estimate
+from fda_engine.resampling.bootstrap import BootstrapPlan, Estimate, resampled_counts
 
 Scheme = Literal["pairs", "residual", "wild"]
 
@@ -144,9 +144,7 @@ class Inference:
                 try:
                     if scheme != "pairs":
                         return fit.refit(values=fit.linear + errors(rng, 1)[0])
-                    return fit.refit(
-                        counts=np.bincount(rng.integers(curve_count, size=curve_count), minlength=curve_count)
-                    )
+                    return fit.refit(counts=resampled_counts(rng, curve_count, 1)[0])
                 except InputError:
                     continue  # such as a resample that lacks a level
             raise InputError(

@@ -34,7 +34,7 @@ class Axis:
     def of(cls, basis: Basis, penalty: Penalty, rule: Rule | None = None) -> "Axis":
         """Orthonormal under `rule`, or else over the basis's own domain."""
         penalty.check(basis)
-        operator = None if penalty.lambda_ == 0 else penalty.operator
+        operator = penalty.operator if penalty.active else None
         return _own_axis(basis, operator) if rule is None else _axis(basis, operator, rule)
 
     @classmethod

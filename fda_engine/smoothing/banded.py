@@ -29,13 +29,13 @@ class BandedSystem:
 
     @property
     def _width(self) -> int:
-        return band_width(self.basis, max(self.derivative, self.penalty.order * (self.penalty.lambda_ != 0)))
+        return band_width(self.basis, max(self.derivative, self.penalty.order * self.penalty.active))
 
     @cached_property
     def free_count(self) -> int:
         """The penalty leaves free the polynomials below its lowest derivative."""
         weights = operator_weights(self.basis, self.penalty.operator)
-        return self.basis.size if self.penalty.lambda_ == 0 else int(np.flatnonzero(weights)[0])
+        return int(np.flatnonzero(weights)[0]) if self.penalty.active else self.basis.size
 
     @cached_property
     def _levels(self) -> Array:
@@ -68,7 +68,7 @@ class BandedSystem:
         from fda_engine.loops.givens import triangulate
 
         basis, width = self.basis, self._width
-        if self.penalty.lambda_ == 0:
+        if not self.penalty.active:
             return np.zeros((basis.size, width))
         rule = penalty_rule(basis, self.penalty.order)
         first, entries = local_rows(basis, rule.nodes, operator_weights(basis, self.penalty.operator), width)
@@ -96,7 +96,7 @@ class BandedSystem:
     ) -> tuple[Array, Array, Array]:
         from fda_engine.loops.givens import solve
 
-        if self.penalty.lambda_ != 0:  # further out the fit is the same, and only rounding grows
+        if self.penalty.active:  # further out the fit is the same, and only rounding grows
             lambdas = lambdas.clip(self._range[0] * 1e-10, self._range[1] * 1e6)
         if probes is None or starts is None:
             probes = Rows(np.empty(0, int), np.empty((0, self._width)))
@@ -105,12 +105,12 @@ class BandedSystem:
 
     def check_unique(self) -> None:
         distinct, short = self.runs.distinct_counts, self.runs.distinct_counts < self.free_count
-        if self.penalty.lambda_ == 0:
+        if not self.penalty.active:
             diagonals = np.abs(self._reduced[0][:, :, 0])
             short |= diagonals.min(axis=1) <= 1e-11 * diagonals.max(axis=1)
         if short.any():
             row = int(short.argmax())
-            raise not_unique(row, int(distinct[row]), self.free_count, penalized=self.penalty.lambda_ != 0)
+            raise not_unique(row, int(distinct[row]), self.free_count, penalized=self.penalty.active)
 
     def scan(self, lambdas: Array) -> Trials:
         sums, held_out = np.empty((4, *lambdas.shape)), np.zeros(lambdas.shape)
@@ -128,7 +128,7 @@ class BandedSystem:
     def smooth(self) -> Smooth:
         self.check_unique()
         counts = self.runs.counts
-        candidates = coarse_candidates(*self._range) if self.penalty.lambda_ != 0 else np.zeros(1)
+        candidates = coarse_candidates(*self._range) if self.penalty.active else np.zeros(1)
         lambdas, search = select_lambdas(
             self.scan, candidates, self.penalty, counts, self.free_count, polish=True
         )

@@ -231,10 +231,8 @@ class _Fitter:
 def _check_unique(samples: Samples, basis: Basis, penalty: Penalty, free_count: int) -> None:
     distinct = samples.runs.distinct_counts
     if distinct.min() < free_count:
-        raise not_unique(
-            int(distinct.argmin()), int(distinct.min()), free_count, penalized=penalty.lambda_ != 0
-        )
-    if penalty.lambda_ == 0:
+        raise not_unique(int(distinct.argmin()), int(distinct.min()), free_count, penalized=penalty.active)
+    if not penalty.active:
         smooth(samples, basis)  # which refuses a gap that is too wide
 
 

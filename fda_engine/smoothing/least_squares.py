@@ -17,7 +17,7 @@ def smooth(samples: Samples, basis: Basis, penalty: Penalty = NO_PENALTY) -> Smo
     """Minimise Σ wⱼ(yⱼ − x(tⱼ))² + λ∫(Lx)² for each curve (Ramsay and Silverman 2005, chapter 5)."""
     check_inside(basis.domain, samples.points, "basis", "domain")
     penalty.check(basis)
-    if isinstance(basis, Wavelet) and penalty.lambda_ == 0:
+    if isinstance(basis, Wavelet) and not penalty.active:
         return smooth_in_wavelets(samples, basis)
     if is_local(basis, penalty.order) and is_quicker_banded(samples, basis.size, penalty):
         return BandedSystem(samples.runs, basis, penalty).smooth()
@@ -40,7 +40,7 @@ def diagonal_seconds(samples: Samples, size: int, penalty: Penalty) -> float:
     flops = (
         np.sum((10 * points + 20 * size) * size * np.minimum(points, size)) + 4 * samples.value_count * size
     )
-    flops += 60 * float(size) ** 3 * (penalty.lambda_ != 0)
+    flops += 60 * float(size) ** 3 * penalty.active
     if penalty.lambda_ == "cv":
         rows = len(samples) if penalty.per_curve else min(len(samples), np.sum(points + size))
         flops += 150 * rows * points.mean() * (2 * size + 100)

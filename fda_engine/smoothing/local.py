@@ -51,7 +51,7 @@ class LocalFit:
         return Grid(anchors).expand(values, targets[0])[None], np.interp(targets, anchors, leverages)
 
     def widths(self, ring: Stack, targets: Array) -> Array:
-        from fda_engine.loops.local_fits import nearest_widths
+        from fda_engine.loops.walks import nearest_widths
 
         if self.window == "width":
             return np.full(targets.shape, self.bandwidth)
@@ -113,7 +113,7 @@ class LocalFit:
 
     def _windows(self, ring: Stack, targets: Array, widths: Array) -> tuple[Indices, Indices]:
         """A point on the edge of a window is in it, despite rounding."""
-        from fda_engine.loops.local_fits import places
+        from fda_engine.loops.walks import places
 
         reach = widths * self._reach
         slack = np.minimum(1e-9 * reach + 4 * np.spacing(np.abs(ring.t[:, [0, -1]]).max()), 0.01 * reach)

@@ -119,8 +119,7 @@ def prepare(spec: CcaSpec) -> Work[CcaResult]:
         statistic, used = leading_correlation(*sides, blind), dict(zip("xy", blind, strict=True))
         return options.of_one_number(result, statistic, len(roster), spec.seed, strata, 4000, used)
 
-    domains = [each.domain for each in (x, y) if each.domain]
-    return Work(compute, _cost(spec, x, y, penalties), common_domain(domains) if domains else None)
+    return Work(compute, _cost(spec, x, y, penalties), common_domain([x.domain, y.domain]))
 
 
 def _penalty(spec: CcaSpec, variables: Variables, name: str) -> Penalty:
@@ -134,8 +133,8 @@ def _penalty(spec: CcaSpec, variables: Variables, name: str) -> Penalty:
     # By default as high a derivative as the curves have, up to the second.
     highest = min(source.basis.highest_derivative for source in variables.sources)
     penalty = given.build() if given else Penalty(min(2, highest), "cv")
-    for source in variables.sources if penalty.lambda_ != 0 else ():
-        source.basis.check_derivative(penalty.order, "weight_penalty")
+    for source in variables.sources:
+        source.basis.check_derivative(penalty.order * penalty.active, "weight_penalty")
     return penalty
 
 
@@ -163,7 +162,7 @@ def _cost(spec: CcaSpec, x: Variables, y: Variables, penalties: tuple[Penalty, P
         )
         for source in variables.sources or ():
             cost += coordinates_cost(source.basis)
-            if penalty.lambda_ != 0:
+            if penalty.active:
                 cost += Cost.of_factoring(node_count(source.basis), source.basis.size).repeated(0.7)
     few, many = sorted(min(count, each.size) for each in (x, y))
     if any(each.lambda_ == "cv" for each in penalties):

@@ -34,7 +34,7 @@ class ClusterSpec(KeepsTraining, CurvesBlock, JobSpec):
     clusters: Annotated[int, Field(ge=1, le=1000), WHOLE] | Literal["auto"] = "auto"
     """"auto" is the count from 2 to 10 with the highest mean silhouette."""
     starts: Annotated[int, Field(ge=10, le=1000), WHOLE] = 10
-    """Of "kmeans"."""
+    """Of "kmeans". Fewer than 300 curves get more, up to 100."""
 
 
 class ClusterTraining(Training):

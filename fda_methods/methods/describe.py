@@ -17,7 +17,7 @@ from fda_methods.cost import FLOPS, Cost, node_count
 from fda_methods.method import JobSpec, Method, Pending, Work
 from fda_methods.plots.smoothing import SUMMARIES
 from fda_methods.schema import Matrix, Result, Vector
-from fda_methods.vocabulary.bands import Band, BootstrapOptions, Level
+from fda_methods.vocabulary.bands import Band, BootstrapOptions, Level, check_one_kind
 from fda_methods.vocabulary.block import CurvesBlock, OpenBlock
 from fda_methods.vocabulary.coefficients import (
     CoefficientSet,
@@ -97,10 +97,7 @@ def prepare(spec: DescribeSpec) -> Work[PerCurveResult]:
     if y is not None:
         x = x.narrowed_to(y)
         y = y.matched_to(x.roster)
-    if spec.bootstrap and spec.level is not None:
-        raise InputError(
-            "level alone asks for an analytic band. With a bootstrap, put it inside that.", "level"
-        )
+    check_one_kind(spec.bootstrap, spec.level)
     if (spec.bootstrap or spec.level) and len(x.roster) < 2:
         raise InputError("A band needs two or more curves.", "bootstrap" if spec.bootstrap else "level")
     with within("groups"):
@@ -126,7 +123,7 @@ def _prepare_one(
 
     penalty = spec.mean_penalty.build() if spec.mean_penalty else None
     if penalty:
-        x.basis.check_derivative(penalty.order if penalty.lambda_ != 0 else 0, "mean_penalty", "operator")
+        penalty.check(x.basis, "mean_penalty")
 
     @cache
     def smoothed(group: int | None = None) -> SmoothMean | None:

@@ -16,6 +16,7 @@ from fda_methods.plots.exploration import OUTLIERS
 from fda_methods.schema import WHOLE, Matrix, Result, Vector
 from fda_methods.vocabulary.block import CurvesBlock
 from fda_methods.vocabulary.depths import DepthOptions, Depths
+from fda_methods.vocabulary.dimensions import by_dimension
 from fda_methods.vocabulary.metrics import further_for
 from fda_methods.vocabulary.roster import PerCurveResult
 from fda_methods.vocabulary.tables import Variables
@@ -94,10 +95,10 @@ def prepare(spec: OutliersSpec) -> Work[OutliersResult]:
         raise InputError('Resampled curves have no response for the metric "pls". Use "pca".', "metric")
 
     def compute() -> OutliersResult | Pending[OutliersResult]:
-        elements = data.elements()
+        parts = Values.each(elements := data.elements())
 
         def result(found: Detection, own: Array, **extra: Any) -> OutliersResult:
-            parts, rows = Values.each(elements), np.flatnonzero(found.flagged)
+            rows = np.flatnonzero(found.flagged)
             boxes = [Envelopes(**vars(envelopes(each, own, spec.factor, found.flagged))) for each in parts]
             shown = [each.values[rows[:50]] for each in parts]
             return OutliersResult(
@@ -109,14 +110,8 @@ def prepare(spec: OutliersSpec) -> Work[OutliersResult]:
                 cutoff=found.cutoff,
                 detector=spec.detector,
                 depths=own,
-                envelopes=DimensionEnvelopes(dimensions=dict(zip(names, boxes, strict=True)))
-                if names
-                else boxes[0],
-                outlying_values=None
-                if not len(rows)
-                else DimensionValues(dimensions=dict(zip(names, shown, strict=True)))
-                if names
-                else shown[0],
+                envelopes=by_dimension(DimensionEnvelopes, names, boxes),
+                outlying_values=by_dimension(DimensionValues, names, shown) if len(rows) else None,
                 **extra,
             )
 
@@ -125,12 +120,12 @@ def prepare(spec: OutliersSpec) -> Work[OutliersResult]:
             plan = CutoffPlan(elements, depths.depth, trim, spec.smoothing, spec.resamples, spec.seed or 0)
             return Pending(plan, lambda tally: result(plan.conclude(tally), plan.depths))
         if spec.detector == "outliergram":
-            found, own, indexes = outliergram(elements, spec.factor)
+            found, own, indexes = outliergram(parts, spec.factor)
             return result(found, own, epigraph_indexes=indexes)
         own = depths.depth(elements)
         if spec.detector == "boxplot":
-            return result(boxplot(elements, own, spec.factor), own)
-        found, magnitudes, shapes = magnitude_shape(elements)
+            return result(boxplot(parts, own, spec.factor), own)
+        found, magnitudes, shapes = magnitude_shape(parts)
         return result(found, own, magnitudes=magnitudes, shapes=shapes)
 
     points = sum(max(each.basis.size, min(each.basis.resolution, 1001), 101) for each in data.sources or ())

@@ -46,7 +46,7 @@ class EquationOptions(Spec):
             with within("weight_basis"):
                 basis = self.weight_basis.build(Setting(curves.breaks, curves.period))
             check_covers(basis.domain, curves.domain, "the curves'", "weight_basis")
-            basis.check_derivative(penalty.order * (penalty.lambda_ != 0), "weight_penalty", "operator")
+            penalty.check(basis, "weight_penalty")
             return basis, penalty
         if self.weight_penalty is None and curve_count < weight_count + 2:
             return Constant(curves.domain), NO_PENALTY

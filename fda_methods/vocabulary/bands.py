@@ -5,6 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field
 
 from fda_engine.arrays import Array
+from fda_engine.errors import InputError
 from fda_engine.resampling import bootstrap
 from fda_engine.resampling.quantiles import EXACT_COUNT
 from fda_methods.cost import ELEMENTS, Cost
@@ -30,6 +31,13 @@ class BootstrapOptions(Spec):
             result=5 * values,
             replicates=self.count,
             tallies=16 * (2 * values + maxima),
+        )
+
+
+def check_one_kind(options: BootstrapOptions | None, level: float | None) -> None:
+    if options and level is not None:
+        raise InputError(
+            "level alone asks for analytic bands. With a bootstrap, put it inside that.", "level"
         )
 
 

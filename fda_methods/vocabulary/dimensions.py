@@ -1,8 +1,8 @@
 """Methods that treat each dimension of vector-valued curves by itself."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic import create_model
 
@@ -13,6 +13,9 @@ from fda_methods.method import Pending, Work
 from fda_methods.schema import Result
 from fda_methods.vocabulary.block import OpenBlock
 from fda_methods.vocabulary.roster import PerCurveResult
+
+H = TypeVar("H")
+T = TypeVar("T")
 
 # These classes have no source, and pydantic would search the whole stack for it.
 _MADE = {"use_attribute_docstrings": False}
@@ -58,13 +61,18 @@ def each_dimension(
 
         return Pending(joint, finish) if joint.count else finish({})
 
-    domain = common_domain(work.domain for work in works.values() if work.domain)
+    domain = common_domain(work.domain for work in works.values())
     return Work(compute, sum((work.cost for work in works.values()), Cost()), domain)
 
 
-def common_domain(domains: Iterable[Interval]) -> Interval:
-    starts, ends = zip(*domains, strict=True)
-    return max(starts), min(ends)
+def common_domain(domains: Iterable[Interval | None]) -> Interval | None:
+    known = [domain for domain in domains if domain]
+    return (max(start for start, _ in known), min(end for _, end in known)) if known else None
+
+
+def by_dimension(holder: Callable[..., H], names: Sequence[str], each: Sequence[T]) -> H | T:
+    """What plain curves have one of, vector-valued ones have in a `holder`, by name."""
+    return holder(dimensions=dict(zip(names, each, strict=True))) if names else each[0]
 
 
 def _nest(results: dict[str, PerCurveResult]) -> PerCurveResult:

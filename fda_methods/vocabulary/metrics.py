@@ -221,4 +221,4 @@ def _pair_seconds(metric: Metric, basis: Basis) -> float:
             * (points := basis.size if isinstance(basis, Grid) else 101) ** 2
             * min(1, 2 * metric.share + 2 / points)
         )
-    return 2e-8 * min(points, 200) ** 2 + 5e-5 if isinstance(metric, Elastic) else 2 * basis.size / FLOPS
+    return 5e-4 if isinstance(metric, Elastic) else 2 * basis.size / FLOPS

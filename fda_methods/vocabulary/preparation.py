@@ -132,6 +132,8 @@ def _from_samples(
         as_given = basis is None and not block.derivative + further
     as_given &= block.penalty is None
 
+    smoother = cache(lambda: Smoother.of(block, sampling, further=further))
+
     def curves() -> Curves | Smooth:
         samples = sampling.take()[0]
         if as_given and (raw := samples.as_grid()) is not None:
@@ -141,9 +143,8 @@ def _from_samples(
                 "The curves have gaps, repeated t or their own points, so they were smoothed with "
                 "cubic B-splines and lambda by GCV. Give a basis or a penalty to choose otherwise."
             )
-        return Smoother.of(block, sampling, further=further).fit(samples)
+        return smoother().fit(samples)
 
     if as_given and (raw := outline.as_grid()) is not None:
         return raw.basis, Cost.of_passes(outline.value_count, 2, 2), curves
-    smoother = Smoother.of(block, sampling, further=further)
-    return smoother.basis, smoother.cost, curves
+    return smoother().basis, smoother().cost, curves

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Self
 
 import numpy as np
@@ -33,7 +33,7 @@ class Roster:
     @classmethod
     def of(cls, ids: Sequence[str] | None, count: int, generated: bool | None = None) -> Self:
         if ids is None:
-            return cls([str(row) for row in range(1, count + 1)], True, np.arange(count))
+            return cls(_numbered(count), True, np.arange(count))
         if len(ids) != count:
             raise InputError(f"There are {len(ids)} ids for {count} rows. Give one id to each.", "ids")
         _refuse_repeats(ids, "ids")
@@ -120,6 +120,11 @@ class PerCurveResult(Result):
     ids: list[str]
     generated_ids: bool | None = None
     """True if the input had no ids, so that these are not used for matching."""
+
+
+@lru_cache(2)
+def _numbered(count: int) -> tuple[str, ...]:
+    return tuple(map(str, range(1, count + 1)))
 
 
 def _refuse_repeats(ids: Sequence[str], where: str) -> None:

@@ -13,7 +13,7 @@ from fda_methods.problems import listing
 from fda_methods.schema import Spec
 from fda_methods.vocabulary.block import OpenBlock, Preparation
 from fda_methods.vocabulary.coefficients import CoefficientSet, DimensionSets, FunctionSet, coefficient_set
-from fda_methods.vocabulary.dimensions import common_domain
+from fda_methods.vocabulary.dimensions import by_dimension, common_domain
 from fda_methods.vocabulary.preparation import Source
 from fda_methods.vocabulary.roster import Roster
 
@@ -86,7 +86,7 @@ class Sources:
     @property
     def domain(self) -> Interval:
         """What all dimensions cover."""
-        return common_domain(source.basis.domain for source in self)
+        return common_domain(source.basis.domain for source in self) or self.each[0].basis.domain
 
     def check_one_domain(self) -> None:
         with within(*self.field):
@@ -97,20 +97,14 @@ class Sources:
         return [source.curves() for source in self]
 
     def preparation(self) -> Preparations:
-        steps = [source.prepared()[1] for source in self]
-        return (
-            DimensionPreparations(dimensions=dict(zip(self.names, steps, strict=True)))
-            if self.names
-            else steps[0]
-        )
+        return by_dimension(DimensionPreparations, self.names, [source.prepared()[1] for source in self])
 
     def function_set(self, dimensions: Sequence[Curves], ids: Roster | list[str]) -> FunctionSet:
         return function_set(self.names, dimensions, ids)
 
 
 def function_set(names: list[str], dimensions: Sequence[Curves], ids: Roster | list[str]) -> FunctionSet:
-    sets = [coefficient_set(curves, ids) for curves in dimensions]
-    return DimensionSets(dimensions=dict(zip(names, sets, strict=True))) if names else sets[0]
+    return by_dimension(DimensionSets, names, [coefficient_set(curves, ids) for curves in dimensions])
 
 
 def read_dimensions(functions: FunctionSet) -> tuple[list[str], list[Curves]]:

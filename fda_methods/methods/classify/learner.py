@@ -117,7 +117,7 @@ def _discriminant(learner: Learner) -> Recipe:
     if options.components:
         raise InputError("Give either components or a discriminant_penalty.", "components")
     penalty, once = options.discriminant_penalty.build(), Cost()
-    for basis in learner.bases if penalty.lambda_ != 0 else ():
+    for basis in learner.bases if penalty.active else ():
         basis.check_derivative(penalty.order, "discriminant_penalty")
         once += Cost.of_factoring(node_count(basis), basis.size).repeated(0.7)
     each = Cost.of_factoring(len(learner.codes), learner.data.size).repeated(0.6)
@@ -134,9 +134,9 @@ def _logistic(learner: Learner) -> Recipe:
 def _neighbors(learner: Learner) -> Recipe:
     count, wanted = len(learner.codes), learner.options.neighbors
     metrics, pairs = Metrics.of(learner.options.metric, learner.data, labelled=True), learner.everyone * count
-    ranking = metrics.cost(pairs / 2) + Cost.of_passes(pairs, 6, 3)
+    ranking = metrics.cost(pairs) + Cost.of_passes(pairs, 2, 0)
     votes = Cost.of_passes(learner.everyone * (wanted or 51) * (len(learner.classes) + 4), 6, 4)
-    each, once = (votes + ranking, Cost()) if metrics.learns else (votes, ranking)
+    each, once = (votes + metrics.setup, ranking.repeated(0.1)) if metrics.learns else (votes, ranking)
     return Recipe(
         partial(Neighbors, known=count, metrics=metrics.each, count=wanted), each, once, metrics.stated
     )

@@ -19,6 +19,7 @@ from fda_methods.methods.fpca.spec import DimensionBands, FpcaResult, FpcaSpec, 
 from fda_methods.problems import listing
 from fda_methods.vocabulary.bands import Band
 from fda_methods.vocabulary.block import OpenBlock
+from fda_methods.vocabulary.dimensions import by_dimension
 from fda_methods.vocabulary.penalties import lambda_search
 from fda_methods.vocabulary.sources import Sources
 from fda_methods.vocabulary.tables import Columns
@@ -54,17 +55,13 @@ def prepare(spec: FpcaSpec, block: OpenBlock) -> Work[FpcaResult]:
             own = bands[: len(points)]
             means = bands[len(points) : 2 * len(points)]
             rest = bands[2 * len(points) :]
-            named = {"band": by_dimension(own), "mean_band": by_dimension(means)}
+            named = {
+                name: by_dimension(DimensionBands, sources.names, each)
+                for name, each in (("band", own), ("mean_band", means))
+            }
             return report(fit, named | dict(zip(("variance_band", "loading_band"), rest, strict=False)))
 
         return Pending(plan, finish)
-
-    def by_dimension(bands: list[Band]) -> Band | DimensionBands:
-        return (
-            DimensionBands(dimensions=dict(zip(sources.names, bands, strict=True)))
-            if sources.names
-            else bands[0]
-        )
 
     def report(fit: PrincipalComponents, bands: dict[str, Any]) -> FpcaResult:
         means, modes = fit.means, fit.modes
@@ -98,8 +95,8 @@ def _check(spec: FpcaSpec, sources: Sources, penalty: Penalty) -> None:
         raise InputError(
             'Components have no df. Give lambda as a number, or "cv".', "component_penalty", "lambda"
         )
-    for source in sources if penalty.lambda_ != 0 else ():
-        source.basis.check_derivative(penalty.order, "component_penalty", "operator")
+    for source in sources:
+        penalty.check(source.basis, "component_penalty")
     if spec.scalar_weight is not None and spec.scalars is None:
         raise InputError("There are no scalars to weight. Give them, or remove this.", "scalar_weight")
     if isinstance(spec.dimension_weights, dict) and (
@@ -155,9 +152,9 @@ def _cost(spec: FpcaSpec, sources: Sources, size: int, penalty: Penalty) -> Cost
     cost += Cost((curves * size + 10 * rank**2) * rank / FLOPS, 4 * rank**2, (curves + count) * (count + 4))
     for basis in (source.basis for source in sources):
         cost += coordinates_cost(basis)
-        if penalty.lambda_ != 0 and not is_banded(basis, curves):
+        if penalty.active and not is_banded(basis, curves):
             cost += Cost.of_factoring(node_count(basis), basis.size).repeated(2) + Cost(memory=2 * size**2)
-    if penalty.lambda_ != 0 or spec.bootstrap:
+    if penalty.active or spec.bootstrap:
         each = (6 * size + 10 * rank) * rank**2 / FLOPS + rank * size * 2e-7
         folds = (curves if curves <= MOST_LEFT_SINGLY else 10) * (1e-4 + 2 * rank**3 / FLOPS)
         cost += Cost(25 * (each + folds) if penalty.lambda_ == "cv" else each, 3 * curves * size, 200)

@@ -82,8 +82,7 @@ class Aligner:
                 )
                 for pair in ((basis.domain, sources.domain), (sources.domain, basis.domain)):
                     check_covers(*pair, "the other of the curves' and the warps'", "domain")
-            penalty = _penalty(options).build()
-            basis.check_derivative(penalty.order * (penalty.lambda_ != 0), "warp_penalty", "operator")
+            _penalty(options).build().check(basis, "warp_penalty")
         return cls(options, sources, features, landmarks, basis)
 
     def align(self, target: Sequence[Curves] | None, offset: float = 0) -> Aligned:

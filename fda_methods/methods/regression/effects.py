@@ -98,8 +98,7 @@ class Effects:
             return shared or default_basis(curves, built, most), built
         with within(f"{prefix}basis"):
             found = basis.build(Setting(curves.breaks, curves.period))
-        if built.lambda_ != 0:
-            found.check_derivative(built.order, f"{prefix}penalty", "operator")
+        built.check(found, f"{prefix}penalty")
         return found, built
 
 

@@ -63,7 +63,7 @@ class _Sizes:
         for each in self.outline.terms:
             term, covariate = each.sketch, each.sketch.covariate
             cost += Cost(functions=len(each.levels))
-            if term.basis:
+            if term.basis and (term.penalty.active or not isinstance(term.basis, Grid)):
                 cost += Cost.of_factoring(self.nodes, term.basis.size)
             if each.source is None:
                 continue

@@ -18,8 +18,9 @@ from fda_methods.methods.regression.outline import Outline
 from fda_methods.methods.regression.result import RegressionResult, report
 from fda_methods.methods.regression.spec import RegressionSpec
 from fda_methods.problems import suggestion
-from fda_methods.vocabulary.bands import Band
+from fda_methods.vocabulary.bands import Band, check_one_kind
 from fda_methods.vocabulary.coefficients import grid_points
+from fda_methods.vocabulary.dimensions import common_domain
 from fda_methods.vocabulary.permutation import PermutationTest
 
 
@@ -36,10 +37,7 @@ def prepare(spec: RegressionSpec) -> Work[RegressionResult]:
             raise InputError(
                 f"There is no term {options.term[:60]!r} to test. {hint}", "permutation_test", "term"
             )
-    if spec.bootstrap and spec.level is not None:
-        raise InputError(
-            "level alone asks for analytic bands. With a bootstrap, put it inside that.", "level"
-        )
+    check_one_kind(spec.bootstrap, spec.level)
     if spec.bootstrap and spec.bootstrap.scheme == "residual" and spec.family != "gaussian":
         raise InputError(
             f'The residuals of a {spec.family} model are not alike. Use "pairs".', "bootstrap", "scheme"
@@ -82,15 +80,8 @@ def prepare(spec: RegressionSpec) -> Work[RegressionResult]:
     bases = [
         each for term in outline.terms for each in (term.sketch.basis, term.sketch.covariate.basis) if each
     ]
-    domains = [
-        basis.domain
-        for basis in (bases if isinstance(outline.response, np.ndarray) else [outline.basis, *bases])
-    ]
-    domain = (
-        max((start for start, _ in domains), default=-1e300),
-        min((end for _, end in domains), default=1e300),
-    )
-    return Work(compute, estimate_cost(outline), domain)
+    bases += [] if isinstance(outline.response, np.ndarray) else [outline.basis]
+    return Work(compute, estimate_cost(outline), common_domain(basis.domain for basis in bases))
 
 
 def _inference_if_cheap(fit: engine.Fit) -> Inference | None:
