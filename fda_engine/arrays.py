@@ -1,6 +1,6 @@
 """Array types, and the blocking that bounds temporary memory."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from contextlib import suppress
 
 import numpy as np
@@ -27,6 +27,21 @@ def deal(keys: Array, count: int) -> list[Indices]:
 def spread(count: int, most: int) -> Indices:
     """At most so many rows, evenly from first to last."""
     return np.linspace(0, count - 1, min(count, most)).round().astype(int)
+
+
+def groups(keys: Iterable[Hashable]) -> list[Indices]:
+    """The rows that share each key."""
+    found: dict[Hashable, list[int]] = {}
+    for row, key in enumerate(keys):
+        found.setdefault(key, []).append(row)
+    return [np.array(rows) for rows in found.values()]
+
+
+def symmetric_places(size: int) -> tuple[Indices, Indices, Indices]:
+    """The rows and columns of an upper triangle, and where each entry of a symmetric matrix is among them."""
+    (first, second), places = np.triu_indices(size), np.empty((size, size), dtype=np.int64)
+    places[first, second] = places[second, first] = np.arange(len(first))
+    return first, second, places
 
 
 def indicators(codes: Indices, count: int | None = None) -> Array:

@@ -1,6 +1,6 @@
 """Observed points, gathered into panels of curves that share their design."""
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from math import log
@@ -8,7 +8,7 @@ from typing import Self, SupportsInt
 
 import numpy as np
 
-from fda_engine.arrays import Array, Indices, Interval, Mask, blocks, triangular_root
+from fda_engine.arrays import Array, Indices, Interval, Mask, blocks, groups, triangular_root
 from fda_engine.basis import Grid
 from fda_engine.curves import Curves
 from fda_engine.errors import InputError, curve_name
@@ -163,8 +163,8 @@ class Samples:
         if weights.ndim == 1 and not np.isnan(values.max()):
             return cls((_panel(np.arange(len(values)), t, values, weights),), domain, bool(weights.all()))
         weights = np.where(np.isnan(values), 0, weights)
-        groups = _group(row.tobytes() for row in weights)
-        panels = tuple(_panel(rows, t, values[rows], weights[rows[0]]) for rows in groups)
+        alike = groups(row.tobytes() for row in weights)
+        panels = tuple(_panel(rows, t, values[rows], weights[rows[0]]) for rows in alike)
         return cls(panels, domain, bool(weights.all()))
 
     @classmethod
@@ -189,7 +189,7 @@ class Samples:
             Panel(
                 rows, points[own := spans[rows[0]]], np.array([seen[spans[row]] for row in rows]), masses[own]
             )
-            for rows in _group(points[own].tobytes() + masses[own].tobytes() for own in spans)
+            for rows in groups(points[own].tobytes() + masses[own].tobytes() for own in spans)
         )
         return cls(tuple(panels), domain, len(kept) == len(owners))
 
@@ -226,7 +226,7 @@ class Samples:
         keys = ((len(panel.rows), int(3 * log(len(panel.t)))) for panel in self.panels)
         return [
             Stack.of([self.panels[place] for place in places[block]])
-            for places in _group(keys)
+            for places in groups(keys)
             for block in blocks(len(places), width * self.panels[places[0]].values.size, elements=1 << 20)
         ]
 
@@ -283,10 +283,3 @@ def _panel(rows: Indices, t: Array, values: Array, weights: Array) -> Panel:
 
 def _all_missing(row: SupportsInt) -> InputError:
     return InputError(f"All points of {curve_name(row)} are missing. Leave it out.", "data")
-
-
-def _group(keys: Iterable[Hashable]) -> list[Indices]:
-    groups: dict[Hashable, list[int]] = {}
-    for row, key in enumerate(keys):
-        groups.setdefault(key, []).append(row)
-    return [np.array(rows) for rows in groups.values()]

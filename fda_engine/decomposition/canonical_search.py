@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from fda_engine.arrays import Array, deal, ratio, row_squares
+from fda_engine.arrays import Array, deal, ratio, row_squares, triangular_root
 from fda_engine.basis.penalty import Penalty, TargetDf
 from fda_engine.decomposition.canonical import Side, check_determined
 from fda_engine.errors import InputError, within
@@ -83,7 +83,7 @@ def _held_out(x: Side, y: Side) -> Callable[[Pair], float]:
         out = whitened[members] * present[:, :, None]
         shift = out.sum(axis=1, keepdims=True) / others
         removed = np.concatenate([out, shift * np.sqrt(others)], axis=1)
-        _, singular, right = np.linalg.svd(removed, full_matrices=False)
+        _, singular, right = np.linalg.svd(triangular_root(removed), full_matrices=False)
         stretches = np.maximum(1 - singular**2, 1e-9) ** -0.5 - 1
         return whitened, removed, np.eye(right.shape[2]) + right.mT * stretches[:, None] @ right, out + shift
 

@@ -46,8 +46,10 @@ class Smoother:
         return all(is_banded(part.basis, len(self.space.data)) for part in self.space.parts)
 
     @cached_property
-    def _axes(self) -> tuple[Array, Array]:
-        return self.space.roughness_axes(self.operator)
+    def _axes(self) -> tuple[Array, Array, Array]:
+        """The penalty's, their roughness, and the data on them."""
+        rows, roughness = self.space.roughness_axes(self.operator)
+        return rows, roughness, self._root @ rows.T
 
     @cached_property
     def _root(self) -> Array:
@@ -67,8 +69,8 @@ class Smoother:
 
     def _smoothed(self, lambda_: float) -> Array:
         if not self._banded:
-            rows, roughness = self._axes
-            smoothed: Array = self._root @ rows.T / (1 + lambda_ * roughness) @ rows
+            rows, roughness, scores = self._axes
+            smoothed: Array = scores / (1 + lambda_ * roughness) @ rows
             return smoothed
         pairs = zip(self._systems, self.space.parts, strict=True)
         return np.hstack(

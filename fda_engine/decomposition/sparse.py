@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Self
 
 import numpy as np
 from scipy import linalg
 from scipy.optimize import minimize_scalar, nnls
 
-from fda_engine.arrays import Array, blocks, deal, ratio
+from fda_engine.arrays import Array, Indices, blocks, deal, ratio, symmetric_places
 from fda_engine.basis import Basis
 from fda_engine.basis.base import check_inside
 from fda_engine.basis.penalty import Penalty
@@ -202,17 +203,23 @@ def _evenly(runs: Runs) -> tuple[Whiten, Array]:
 def _pair_equations(runs: Runs, mean: Curves, axis: Axis, whiten: Whiten, traces: Array) -> Array:
     """[G r] for a symmetric surface's coefficients, and then the noise. Sums over pairs are products of sums."""
     size, unit = len(axis.roughness), 1 / mean.basis.length  # the size of a product of two functions
-    first, second = np.triu_indices(size)
-    places, twice = np.zeros((size, size), dtype=np.int64), np.where(first == second, 1.0, 2.0)
-    places[first, second] = places[second, first] = np.arange(len(first))
+    first, second, twice, straight, crossed = _pairs(size)
     joined = whiten(np.column_stack([axis.design(mean.basis, runs.t), runs.values - mean(runs.t)[0]]))
     products, with_noise = runs.products(joined, joined), unit * (again := whiten(joined)).T @ again
     outer, pulls = (moments := products[:, first, second]).T @ moments, products[:, -1, :-1]
-    across = outer[places[np.ix_(first, first)], places[np.ix_(second, second)]]
-    across += outer[places[np.ix_(first, second)], places[np.ix_(second, first)]]
+    across = outer.take(straight) + outer.take(crossed)
     noise, right = with_noise[first, second] * twice, (pulls.T @ pulls)[first, second] * twice
     top = np.column_stack([across / 2 * twice * twice[:, None], noise, right])
     return np.vstack([top, np.append(noise, [unit**2 * traces.sum(), with_noise[-1, -1]])])
+
+
+@cache
+def _pairs(size: int) -> tuple[Indices, Indices, Array, Indices, Indices]:
+    """Each pair (a, b) and how often it occurs; and for two pairs, where (ac)(bd) and (ad)(bc) are among products."""
+    first, second, places = symmetric_places(size)
+    straight = places[np.ix_(first, first)] * len(first) + places[np.ix_(second, second)]
+    crossed = places[np.ix_(first, second)] * len(first) + places[np.ix_(second, first)]
+    return first, second, np.where(first == second, 1.0, 2.0), straight, crossed
 
 
 def _fit(grams: Array, rights: Array, roughness: Array, penalty: Penalty) -> tuple[Array, float]:

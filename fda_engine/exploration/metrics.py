@@ -69,7 +69,7 @@ def _coordinates(curves: Curves) -> Array:
     """Centring comes first, so that a large common level costs no digits. Curves alike but for rounding meet."""
     mean = curves.mean().coefficients
     deviations = curves.coefficients - mean
-    differ = np.vdot(deviations, deviations) > 1e-29 * len(curves) * np.vdot(mean, mean)
+    differ = bool(np.vdot(deviations, deviations) > 1e-29 * len(curves) * np.vdot(mean, mean))
     found = Coordinates.of(Curves(curves.basis, deviations))
     return np.multiply(found.data, found.scales * differ, out=found.data)
 

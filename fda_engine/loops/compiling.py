@@ -42,4 +42,4 @@ def compiled(function: Callable[P, T]) -> Callable[P, T]:
 
 def inner(function: Callable[P, T]) -> Callable[P, T]:
     """A function that only compiled ones call."""
-    return cast("Callable[P, T]", numba.njit(**_OPTIONS, forceinline=True)(function))
+    return cast("Callable[P, T]", numba.njit(**_OPTIONS)(function))

@@ -37,12 +37,14 @@ class WarpMisfit:
         return warps, rises
 
     def __call__(self, coordinates: Array, rows: Indices) -> Expansion:
+        from fda_engine.loops.sums import running_sums
+
         warps, rises = self.warps(coordinates)
         weights = np.full(warps.shape[1], 1 / rises.shape[1])
         weights[[0, -1]] /= 2
         means = rises @ self.design
-        # ∂h, at the edges after the first. There and at the last, it is 0.
-        moves = np.cumsum(rises[:, :, None] * (self.design - means[:, None]), axis=1)
+        moves = self.design - means[:, None]
+        moves = running_sums(np.multiply(moves, rises[:, :, None], out=moves))  # ∂h at the edges
 
         value, (pulls, firm, bent) = np.zeros(len(rows)), np.zeros((3, *warps.shape))
         correction = np.zeros((len(rows), means.shape[1], means.shape[1]))
@@ -56,19 +58,17 @@ class WarpMisfit:
             bent += own * residuals * bends
             if self.criterion == "min_eigenvalue":  # the eigenvector turns as the warp moves
                 other = own * template - its * values
-                turn = (weights * (own * other - its * residuals) * slopes)[:, None, 1:] @ moves
+                turn = (weights * (own * other - its * residuals) * slopes)[:, None] @ moves
                 correction -= turn.mT * turn * ratio(1, (other**2 - residuals**2) @ weights)[:, None, None]
 
         pulls *= weights
-        gradient = pulls[:, None, 1:] @ moves
+        gradient = pulls[:, None] @ moves
         later = np.cumsum(pulls[:, :0:-1], axis=1)[:, ::-1] - np.vecdot(pulls, warps)[:, None]
         correction += (self.design.T * (rises * later)[:, None]) @ self.design
         correction -= (crossed := means[:, :, None] * gradient) + crossed.mT
-        correction += (moves.mT * (weights * bent)[:, None, 1:]) @ moves
+        correction += (moves.mT * (weights * bent)[:, None]) @ moves
         value[is_pinched(rises)] = np.inf
-        return Expansion(
-            value, gradient[:, 0], (moves.mT * (weights * firm)[:, None, 1:]) @ moves, correction
-        )
+        return Expansion(value, gradient[:, 0], (moves.mT * (weights * firm)[:, None]) @ moves, correction)
 
     def _mixture(self, values: Array, template: Array, weights: Array) -> tuple[Array | float, Array | float]:
         """The residual is a·x + b·template: for the least eigenvalue, (a, b) is its eigenvector."""

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fda_engine.arrays import Array, Mask, deal, row_squares
+from fda_engine.arrays import Array, Mask, blocks, deal, row_squares
 from fda_engine.basis.penalty import Penalty
 from fda_engine.errors import InputError
-from fda_engine.regression.design import Design
+from fda_engine.regression.design import ALL, Design
 from fda_engine.regression.path import Path, with_value
 from fda_engine.regression.solver import Solver
 from fda_engine.regression.terms import term_field
@@ -34,16 +34,33 @@ def separable_criterion(
         pulls = weights * scores[:, k] @ moves
         if penalty.lambda_ == "reml":
             return _reml(design, path, lambdas, weights * scores[:, k] @ residuals, pulls, dispersion), None
-        squares = (residuals[:, None] + moves @ (gains[k] * pulls[:, None])) ** 2
-        slack = 1 - weights[:, None] * (row_squares(spread)[:, None] - moves**2 @ gains[k])
+        parts = (residuals, moves, gains[k] * pulls[:, None], 1 - weights * row_squares(spread), gains[k])
         if penalty.lambda_ == "gcv":
+            squares, slack = _along_path(ALL, weights, *parts)
             left = np.maximum(slack.sum(axis=0), 1e-9)
             return len(weights) * (weights @ squares) / left**2, left < max(0.5, len(weights) / 10)
-        # A curve that the others cannot predict at any λ says nothing of λ.
-        counted = slack.max(axis=1) > 1e-8
-        errors = (weights * counted) @ (squares / np.maximum(slack, 1e-9) ** (2 * penalty.caution))
-        total += np.where((slack[counted] > 1e-9).all(axis=0), errors, errors.max())
+        errors, sound = np.zeros(len(lambdas)), np.ones(len(lambdas), dtype=bool)
+        for rows in blocks(len(weights), len(lambdas), elements=1 << 15):  # each stays in the cache
+            squares, slack = _along_path(rows, weights, *parts)
+            counted = weights[rows]
+            if slack.min() <= 1e-8:  # a curve that the others cannot predict at any λ says nothing of λ
+                counted = counted * (slack.max(axis=1) > 1e-8)
+                sound &= (slack[counted > 0] > 1e-9).all(axis=0)
+                slack = np.maximum(slack, 1e-9)
+            squares /= slack * slack if penalty.caution == 1 else np.exp(2 * penalty.caution * np.log(slack))
+            errors += counted @ squares
+        total += np.where(sound, errors, errors.max())
     return total, None
+
+
+def _along_path(
+    rows: slice, weights: Array, residuals: Array, moves: Array, pulls: Array, slack: Array, gains: Array
+) -> tuple[Array, Array]:
+    """Some curves' squared residuals, and 1 less their leverages, as [curve, λ]."""
+    squares, slacks = moves[rows] @ pulls, weights[rows, None] * moves[rows] ** 2 @ gains
+    squares += residuals[rows, None]
+    slacks += slack[rows, None]
+    return np.square(squares, out=squares), slacks
 
 
 def _reml(

@@ -1,11 +1,12 @@
 """The sum of squares of curves seen through a link, with its derivatives in the coordinates of W."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
-from fda_engine.arrays import Array, Indices, ratio
+from fda_engine.arrays import Array, Indices, ratio, symmetric_places
 from fda_engine.basis import Basis
 from fda_engine.basis.quadrature import gauss_rule
 from fda_engine.links import LARGEST_EXPONENT, NODES
@@ -50,13 +51,24 @@ class LinkedMisfit:
 
     def __call__(self, coordinates: Array, rows: Indices) -> Expansion:
         residuals, jacobian, pulls = self.linearize(coordinates, rows)
-        design = self.design if len(self.design) == 1 else self.design[rows]
-        return Expansion(
-            np.vecdot(residuals, residuals),
-            -(residuals[:, None] @ jacobian)[:, 0],
-            jacobian.mT @ jacobian,
-            -(design.mT * pulls[:, None]) @ design,
-        )
+        value, gradient = np.vecdot(residuals, residuals), -(residuals[:, None] @ jacobian)[:, 0]
+        return Expansion(value, gradient, jacobian.mT @ jacobian, self._bends(-pulls, rows))
+
+    def _bends(self, pulls: Array, rows: Indices) -> Array:
+        """Σ pull·φφᵀ over the nodes. For many curves on shared ones, it is one product with every φφᵀ."""
+        shared, size = len(self.design) == 1, self.design.shape[2]
+        if shared and len(rows) >= 8 and self.design.size * size <= 1 << 22:
+            products, places = self._products
+            return (pulls @ products).take(places, axis=1)
+        design = self.design if shared else self.design[rows]
+        bends: Array = design.mT @ (pulls[:, :, None] * design)
+        return bends
+
+    @cached_property
+    def _products(self) -> tuple[Array, Indices]:
+        """Of each pair of functions at the nodes, and where each entry of a symmetric matrix is among them."""
+        first, second, places = symmetric_places(self.design.shape[2])
+        return self.design[0][:, first] * self.design[0][:, second], places
 
     def linearize(self, coordinates: Array, rows: Indices) -> tuple[Array, Array, Array]:
         """The weighted residuals, their Jacobian less its sign, and how hard they pull on exp W at each node."""
@@ -68,6 +80,8 @@ class LinkedMisfit:
             residuals = roots * (self.values[rows] - heights)
             return residuals, (roots * heights)[:, :, None] * design, roots * residuals * heights
 
+        from fda_engine.loops.sums import running_sums
+
         quadrature, upto = self.quadrature[own], self.upto[own]
         terms = heights.reshape(count, *quadrature.shape[1:]) * quadrature
         by_piece = terms.reshape(len(design), -1, *terms.shape[1:]).swapaxes(1, 2)
@@ -77,16 +91,16 @@ class LinkedMisfit:
             .reshape(count, terms.shape[1], -1)
         )
         # The value and its slopes at each point are sums over the pieces before it.
-        sums = np.zeros((count, terms.shape[1] + 1, design.shape[2] + 1))
-        sums[:, 1:, 0], sums[:, 1:, 1:] = terms @ np.ones(terms.shape[2]), slopes
-        found = np.cumsum(sums, axis=1, out=sums)[np.arange(count)[:, None], upto]
-        found[:, :, 0] = self.values[rows] - found[:, :, 0]
-        found -= (weights / weights.sum(axis=1, keepdims=True))[:, None] @ found
-        found *= roots[:, :, None]
-        residuals, at_cuts = found[:, :, 0], np.zeros(sums.shape[:2])
-        at_cuts[np.arange(count)[:, None], upto] = roots * residuals
+        curves, shares = np.arange(count)[:, None], weights / weights.sum(axis=1, keepdims=True)
+        residuals = self.values[rows] - running_sums(terms @ np.ones((terms.shape[2], 1)))[curves, upto, 0]
+        residuals = roots * (residuals - np.vecdot(shares, residuals)[:, None])
+        jacobian = running_sums(slopes)[curves, upto]
+        jacobian -= shares[:, None] @ jacobian
+        jacobian *= roots[:, :, None]
+        at_cuts = np.zeros((count, terms.shape[1] + 1))
+        at_cuts[curves, upto] = roots * residuals
         pulls = -np.cumsum(at_cuts, axis=1)[:, :-1, None] * terms  # the residuals sum to 0
-        return residuals, np.ascontiguousarray(found[:, :, 1:]), pulls.reshape(count, -1)
+        return residuals, jacobian, pulls.reshape(count, -1)
 
     def held_out(self, coordinates: Array, covariance: Array) -> Array:
         """Σ w(residual / (1 − leverage))², with the leverages of the linearised fit."""

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import numpy as np
 
-from fda_engine.arrays import Array, Interval
+from fda_engine.arrays import Array, Interval, blocks, groups
 from fda_engine.curves import Curves
 from fda_engine.errors import InputError, curve_name, within
 from fda_engine.shapes import best_starts, by_arc_length, procrustes, spline_through
@@ -72,11 +72,10 @@ def prepare(spec: ShapeSpec) -> Work[ShapeResult]:
         outlines, domain = _outlines(spec, block)
     domain = (named[0], named[1]) if (named := getattr(spec.basis, "domain", None)) else domain
     longest = max(len(shares) for shares, _ in outlines)
-    even = all(
-        np.allclose(shares * (longest - (not spec.closed)), np.arange(longest))
-        for shares, _ in outlines
-        if len(shares) == longest
+    places = np.array([shares for shares, _ in outlines if len(shares) == longest]) * (
+        longest - (not spec.closed)
     )
+    even = np.allclose(places, np.arange(longest))
     size = (
         longest
         if even and not by_length and 4 <= longest <= _MOST_SIZE
@@ -107,7 +106,7 @@ def prepare(spec: ShapeSpec) -> Work[ShapeResult]:
         )
 
     cost = Cost(
-        len(roster) * (2e-4 + 1e-3 * by_length + 3e-3 * spec.free_start),
+        len(roster) * (5e-5 + 1e-3 * by_length + 3e-3 * spec.free_start),
         result=len(roster) * (len(names) + 3) ** 2,
     )
     cost += Cost.of_functions((len(roster) + 1) * len(names), size + 2) + Cost.of_passes(
@@ -184,14 +183,21 @@ def _resampled(
         np.linspace(0, 1, 8 * size + 1) if by_length else np.linspace(0, 1, size, endpoint=not spec.closed)
     )
     found = np.empty((len(outlines), outlines[0][1].shape[1], size))
-    for row, outline in enumerate(outlines):
-        if smoothed:
-            points = np.vstack(
-                [each[row : row + 1](domain[0] + steps * (domain[1] - domain[0])) for each in smoothed]
-            ).T
-        else:
-            points = interpolant(*outline, closed=spec.closed)(steps)
-        found[row] = (by_arc_length(points, size, closed=spec.closed) if by_length else points).T
+    for rows in groups(shares.tobytes() for shares, _ in outlines):
+        for some in (rows[block] for block in blocks(len(rows), len(steps))):
+            if smoothed:
+                points = np.stack(
+                    [each[some](domain[0] + steps * np.ptp(domain)) for each in smoothed], axis=2
+                )
+            else:
+                together = np.stack([outlines[row][1] for row in some], axis=1)
+                points = interpolant(outlines[some[0]][0], together, closed=spec.closed)(steps).swapaxes(0, 1)
+            points = (
+                np.array([by_arc_length(each, size, closed=spec.closed) for each in points])
+                if by_length
+                else points
+            )
+            found[some] = points.mT
     for row, start in enumerate(best_starts(found, reflect=spec.reflect) if spec.free_start else ()):
         found[row] = np.roll(found[row], -start, axis=1)
     return [spline_through(each, domain, closed=spec.closed) for each in found.swapaxes(0, 1)]

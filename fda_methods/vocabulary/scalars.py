@@ -1,6 +1,7 @@
 """The forms in which numbers and labels that belong to curves arrive."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Annotated
 
 import numpy as np
@@ -115,6 +116,7 @@ def levels(given: Labels, roster: Roster) -> tuple[list[str], Indices]:
     return ordered, np.array([places[label] for label in found])
 
 
+@lru_cache(1024, typed=True)
 def label_text(cell: Label | None) -> str | None:
     if isinstance(cell, float):
         return None if np.isnan(cell) else str(int(cell)) if cell.is_integer() else repr(cell)
