@@ -10,7 +10,6 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks import detection
 from benchmarks.measure import table
-from fda_engine.resampling import resample
 from fda_methods.documents import pick
 from fda_methods.runner import Run, parse_spec
 
@@ -23,8 +22,7 @@ TEST = {"count": 199}
 
 
 def run(spec, seed):
-    job = Run(parse_spec({"method": "regression", **spec, "seed": seed, "grid": T}))
-    return job.finish(resample(job.plan) if job.plan else {})
+    return Run(parse_spec({"method": "regression", **spec, "seed": seed, "grid": T})).complete()
 
 
 @dataclass

@@ -12,7 +12,6 @@ from benchmarks.measure import apart, quickest, repeat
 from benchmarks.sample import SIZES, SMALL, USUAL, Sample
 from benchmarks.workload import FIXED, VARIANTS
 from fda_client import Client
-from fda_engine.resampling import resample
 from fda_methods.runner import Run, parse_spec
 from tests.harness import FDA, encode
 
@@ -74,7 +73,7 @@ class Comparison:
             )
         )
         assert all(job["status"] == "succeeded" for _, job in runs), runs[-1]
-        alone = apart(lambda: _compute(parsed), lambda _: 0, patience=600)
+        alone = apart(lambda: Run(parsed).complete(), lambda _: 0, patience=600)
         seconds = {
             "engine": alone.seconds,
             "worker": min(job["compute_seconds"] for _, job in runs),
@@ -96,11 +95,6 @@ class Comparison:
             alone.megabytes,
             sorted(rivals, key=lambda each: each.seconds),
         )
-
-
-def _compute(spec):
-    run = Run(spec)
-    return run.finish(resample(run.plan) if run.plan else {})
 
 
 def _command_seconds(body):

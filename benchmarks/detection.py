@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from fda_engine.resampling import resample
 from fda_methods.runner import Run, parse_spec
 
 DETECTORS = ["boxplot", "depth_trimmed", "depth_weighted", "outliergram", "magnitude_shape"]
@@ -19,7 +18,6 @@ def rates(detector, seed):
         values = 4 * T + np.random.default_rng(seed).normal(size=(100, len(T))) @ _ROOT
         values[:3] += planted
         spec = {"method": "outliers", "detector": detector, "data": {"t": T, "values": values}, "seed": seed}
-        job = Run(parse_spec(spec))
-        flagged = job.finish(resample(job.plan) if job.plan else {})["is_outlier"]
+        flagged = Run(parse_spec(spec)).complete()["is_outlier"]
         found.append(np.mean(flagged[:3] if planted.any() else flagged))
     return found

@@ -2,7 +2,7 @@
 
 import secrets
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 import numpy as np
@@ -91,6 +91,11 @@ class Run:
                 sample_on_grid(document, self._grid)
         return document
 
+    def complete(self, progress: Callable[[int], object] | None = None) -> Document:
+        """The result, with every replicate computed here."""
+        with as_problems():
+            return self.finish(resample(self.plan, progress) if self.plan else {})
+
     @contextmanager
     def _watched(self) -> Iterator[None]:
         with as_problems(), warnings.catch_warnings(record=True) as caught:
@@ -109,11 +114,12 @@ def warm_up(*, compute: bool) -> None:
     if compute:
         loops.load()
     for method in CATALOGUE.values():
-        spec = parse_spec(to_json(method.example))
-        check(spec)
-        if compute:
-            run = Run(spec)
-            run.finish(resample(run.plan) if run.plan else {})
+        try:
+            check(spec := parse_spec(to_json(method.example)))
+            if compute:
+                Run(spec).complete()
+        except ProblemError as error:
+            raise RuntimeError(f"The example of {method.name} is refused: {error}") from error
 
 
 @contextmanager

@@ -13,11 +13,10 @@ from tqdm import tqdm
 
 from fda_client.specs import Outgoing, Upload
 from fda_engine.progress import listening
-from fda_engine.resampling import Tally, resample
 from fda_methods.documents import Document
 from fda_methods.inputs import Inputs
 from fda_methods.problems import ProblemError
-from fda_methods.runner import Run, as_problems, check, parse_spec, read_json
+from fda_methods.runner import Run, check, parse_spec, read_json
 from fda_methods.validation import explain
 from fda_worker.record import JobSummary, Progress
 
@@ -78,11 +77,8 @@ def run_here(text: bytes) -> Document:
         fitting = tqdm(total=1, delay=0.5, leave=False, disable=hidden, bar_format="{l_bar}{bar}")
         with fitting, listening(lambda share: fitting.update(max(0, share - fitting.n))):
             run = Run(spec, files)
-        tally: Tally = {}
-        if run.plan:
-            with as_problems(), tqdm(total=total, leave=False, disable=hidden) as bar:
-                tally = resample(run.plan, bar.update)
-        result = run.finish(tally)
+        with tqdm(total=total, leave=False, disable=hidden or not run.plan) as bar:
+            result = run.complete(bar.update)
     return JobSummary(
         id="job_local",
         method=spec.method,

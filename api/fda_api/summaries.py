@@ -71,6 +71,8 @@ def _value(value: Any) -> str:
             return f"{count} {'curve' if count == 1 else 'curves'}, {value['basis']['type']} basis of {size}"
         if "s_basis" in value or "curves" in value:
             return "a surface" if "s_basis" in value else "samples"
+        if "values" not in value:
+            return ", ".join(name for name in value if name != "t") + " over t"
         values = value["values"]
         return f"from {np.nanmin(values):.6g} to {np.nanmax(values):.6g} over t"
     if isinstance(value, np.ndarray) and value.ndim == 2 and value.size > 2 * _SHOWN:

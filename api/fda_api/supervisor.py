@@ -69,9 +69,8 @@ def supervise(listener: socket.socket, workers: int, data_dir: Path) -> None:
         data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
         lock = _lock(data_dir, stack)
         path = data_dir / "redis.sock"
-        if len(bytes(path)) > 100 or quote(str(path)) != str(
-            path
-        ):  # a socket's path is short, and goes in a URL
+        # A socket's path is short, and goes in a URL.
+        if len(bytes(path)) > 100 or quote(str(path)) != str(path):
             path = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="fda-"))) / "redis.sock"
         os.environ["FDA_REDIS_URL"] = f"unix://{path}"
 

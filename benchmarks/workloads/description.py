@@ -14,7 +14,7 @@ from benchmarks.workload import SPLINES, InR, Peer, Workload, by_fdatools, by_sc
 def evaluate(sample):
     x = sample.x
     peers = {
-        "fdatools": Peer(lambda: by_fdatools(x).fd.derivative()(x.points), np.transpose, True),
+        "fdatools": Peer(lambda: by_fdatools(x).fd.derivative()(x.points), np.transpose, ragged=True),
         "scikit-fda": Peer(
             lambda: by_scikit_fda(x).to_basis(BSplineBasis(x.domain, 20)).derivative()(x.points)
         ),

@@ -69,7 +69,7 @@ def number_given(sample):
                 y, [1.0, by_fdatools(x).fd], [None, (fdatools.BSpline(x.domain, 10), lambda_)]
             ),
             lambda fit: fit.fitted,
-            True,
+            ragged=True,
         ),
         "R fda": InR(
             "fRegress(y, list(rep(1, length(y)), smooth.basis(t, x, splines(t))$fd), "
@@ -162,7 +162,7 @@ def concurrent_given(sample):
     spec = _model(y.block(basis=SPLINES), "concurrent", x.block(basis=SPLINES), basis=SPLINES)
     spec |= {"intercept": {"basis": SPLINES}, "permutation_test": {"count": 999}}
     return Workload(
-        spec, _statistic, {"fdatools": Peer(with_fdatools, lambda test: test.statistic, True)}, 1e-4
+        spec, _statistic, {"fdatools": Peer(with_fdatools, lambda test: test.statistic, ragged=True)}, 1e-4
     )
 
 
@@ -191,7 +191,7 @@ def surface_given(sample):
         s_basis=SPLINES,
         s_penalty=penalty,
     )
-    peer = Peer(with_fdatools, lambda fit: fit.fitted(x.points).T, True)
+    peer = Peer(with_fdatools, lambda fit: fit.fitted(x.points).T, ragged=True)
     return Workload(
         spec | {"intercept": effect},
         lambda result: functions(result["fitted"])(x.points),
@@ -248,7 +248,7 @@ def t_test(sample):
         "found$Tobs",
         {"t": x.t, "x": x.values, "first": first},
     )
-    peers = {"fdatools": Peer(with_fdatools, lambda test: test.statistic, True), "R fda": in_r}
+    peers = {"fdatools": Peer(with_fdatools, lambda test: test.statistic, ragged=True), "R fda": in_r}
     return Workload(
         {"method": "t_test", **x.block(basis=SPLINES), "groups": sample.labels}, _statistic, peers
     )

@@ -47,21 +47,22 @@ def _near_the_truth(x, spec, peers):
     return Workload(spec, scored(lambda result: functions(result["curves"])(x.t)), peers, 0.1, minimized=True)
 
 
-@variant("smooth")
-def default(sample):
-    x = sample.x
+def _by_gcv(x, block, basis, kind):
     peers = {
         "fdatools": Peer(
-            lambda: by_fdatools(x, fdatools.BSpline(x.domain, 40), "gcv"),
-            lambda fit: _at_own_points(fit, x),
-            True,
+            lambda: by_fdatools(x, basis, "gcv"), lambda fit: _at_own_points(fit, x), ragged=True
         ),
         "fdars": Peer(
-            lambda: fdars.basis.smooth_basis_gcv(x.values, x.t, 40, log_lambda_min=-8.0),
+            lambda: fdars.basis.smooth_basis_gcv(x.values, x.t, basis.n_basis, kind, log_lambda_min=-8.0),
             lambda fit: fit["fitted"],
         ),
     }
-    return _near_the_truth(x, {"method": "smooth", **x.block()}, peers)
+    return _near_the_truth(x, {"method": "smooth", **block}, peers)
+
+
+@variant("smooth")
+def default(sample):
+    return _by_gcv(sample.x, sample.x.block(), fdatools.BSpline((0, 1), 40), "bspline")
 
 
 @variant("smooth: 20 B-splines, given λ")
@@ -79,7 +80,7 @@ def given_lambda(sample):
         return smoother.fit_transform(by_scikit_fda(x))
 
     peers = {
-        "fdatools": Peer(lambda: by_fdatools(x, lam=lambda_), lambda fit: fit.fd.coefs.T, True),
+        "fdatools": Peer(lambda: by_fdatools(x, lam=lambda_), lambda fit: fit.fd.coefs.T, ragged=True),
         "scikit-fda": Peer(with_scikit_fda, lambda fit: fit.coefficients),
         "R fda": InR(
             f"smooth.basis(t, x, fdPar(splines(t), 2, {lambda_}))",
@@ -93,20 +94,8 @@ def given_lambda(sample):
 
 @variant("smooth: 21 Fourier functions, GCV")
 def fourier(sample):
-    x = sample.x
-    peers = {
-        "fdatools": Peer(
-            lambda: by_fdatools(x, fdatools.Fourier(x.domain, 21), "gcv"),
-            lambda fit: _at_own_points(fit, x),
-            True,
-        ),
-        "fdars": Peer(
-            lambda: fdars.basis.smooth_basis_gcv(x.values, x.t, 21, "fourier", log_lambda_min=-8.0),
-            lambda fit: fit["fitted"],
-        ),
-    }
-    waves = {"type": "fourier", "size": 21, "period": 1}
-    return _near_the_truth(x, {"method": "smooth", **x.block(basis=waves, penalty={})}, peers)
+    block = sample.x.block(basis={"type": "fourier", "size": 21, "period": 1}, penalty={})
+    return _by_gcv(sample.x, block, fdatools.Fourier((0, 1), 21), "fourier")
 
 
 @fixed("GCV smoothing, 10,000 × 365, 65 B-splines", target=30)

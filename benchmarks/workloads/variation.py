@@ -80,7 +80,7 @@ def smoothed(sample):
         "fdatools": Peer(
             lambda: fdatools.FPCA(4, lam=lambda_).fit(by_fdatools(x).fd),
             lambda fit: shapes(fit.harmonics(x.points).T),
-            True,
+            ragged=True,
         ),
         "scikit-fda": Peer(with_scikit_fda, lambda fit: shapes(fit.components_(x.points)[:, :, 0])),
         "R fda": InR(
@@ -132,11 +132,11 @@ def _sparse(rng, count, points):
     values = [2 * t + rng.normal(size=2) * [2, 1] @ planted(t) + 0.5 * rng.normal(size=len(t)) for t in times]
     pace = fdars.pace_fpca
     peers = {
-        "fdatools": Peer(with_fdatools, lambda fit: error(fit.harmonics(grid).T), True),
+        "fdatools": Peer(with_fdatools, lambda fit: error(fit.harmonics(grid).T), ragged=True),
         "fdars": Peer(
             lambda: pace.pace_fpca(pace.irreg_fdata_from_lists(times, values), 2, sigma2=0.25),
             lambda fit: error(fit["eigenfunctions"].T),
-            True,
+            ragged=True,
         ),
     }
     curves = [{"t": t, "values": own} for t, own in zip(times, values, strict=True)]
@@ -164,7 +164,7 @@ def given_lambda(sample):
         "fdatools": Peer(
             lambda: fdatools.FCCA(3, lam1=theirs, lam2=theirs).fit(by_fdatools(x).fd, by_fdatools(y).fd),
             lambda fit: fit.correlations[:3],
-            True,
+            ragged=True,
         ),
         "R fda": InR(
             f"weights <- fdPar(splines(t), 2, {theirs}); "
@@ -195,7 +195,7 @@ def given_bases(sample):
         curves = by_fdatools(x, fdatools.BSpline(x.domain, 15, order=6)).fd
         return fdatools.PDA(2, weight_basis=fdatools.BSpline(x.domain, 8), n_grid=None).fit(curves)
 
-    peer = Peer(with_fdatools, lambda fit: [-each(x.points) for each in fit.weights_], True)
+    peer = Peer(with_fdatools, lambda fit: [-each(x.points) for each in fit.weights_], ragged=True)
     spec = {
         "method": "pda",
         **x.block(basis={**SPLINES, "size": 15, "order": 6}),

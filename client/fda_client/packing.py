@@ -51,6 +51,11 @@ def pack(document: Document) -> bytes:
     return b"".join(pieces)
 
 
+def text_length(packed: bytes) -> int:
+    """Of the header."""
+    return int.from_bytes(packed[4 : _PREFIX.size], "little")
+
+
 def unpack(packed: Packed) -> Document:
     """The arrays are views of `packed`. Anything malformed is a ValueError."""
     view = packed.data if isinstance(packed, np.ndarray) else memoryview(packed)

@@ -30,9 +30,8 @@ class OneWayF:
         contrasts = self._contrasts.take(permutations, axis=1)
         sums = (contrasts.reshape(-1, len(self._values)) @ self._values).reshape(*contrasts.shape[:2], -1)
         between = np.einsum("crp,crp->rp", sums, sums)
-        within = np.subtract(
-            1 + 1e-12, between, out=sums[0]
-        )  # groups that are each constant tie at a finite F
+        # Groups that are each constant tie at a finite F.
+        within = np.subtract(1 + 1e-12, between, out=sums[0])
         between *= self._scale
         statistic: Array = np.divide(between, within, out=between)
         return statistic

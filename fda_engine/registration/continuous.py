@@ -50,9 +50,8 @@ def continuous_warping(
     found, settled = None, target is not None and lambda_ is not None
     first_misfit = fitter.unwarped(template)
     chosen = per_misfit * first_misfit / 3 if lambda_ is None else lambda_
-    if (
-        target is None
-    ):  # the mean is blurred, or has a peak for each curve's; the curve nearest to it is sharp
+    if target is None:
+        # The mean is blurred, or has a peak for each curve's; the curve nearest to it is sharp.
         gaps = _blurred((values - template)[:, :, :: len(t) // 200 + 1], _BLURS[0])
         template = values[(gaps**2).sum(axis=(1, 2)).argmin()]
     for done in range(0 if settled else _MOST_ROUNDS):

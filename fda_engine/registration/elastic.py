@@ -15,9 +15,8 @@ from fda_engine.registration.warping import Warping, cell_count, centering, roun
 MOST_CELLS = 500
 _MOST_ROUNDS = 30
 _FINER, _REACH = 4, 12
-_TIE_BREAK = (
-    1e-3  # a stiffness, relative to the template's energy, that straightens warps where curves are flat
-)
+_TIE_BREAK = 1e-3
+"""A stiffness, relative to the template's energy, that straightens warps where curves are flat."""
 
 
 def elastic_warping(
@@ -116,9 +115,8 @@ def elastic_distances(
 def velocity_roots(values: Array) -> Array:
     """q in each equal cell of [0, 1], from values as [curve, dimension, edge]."""
     rises = np.diff(values)
-    rises[np.abs(rises) <= 1e-13 * np.abs(values).max(axis=2, keepdims=True)] = (
-        0  # a root would magnify rounding
-    )
+    # A root would magnify rounding.
+    rises[np.abs(rises) <= 1e-13 * np.abs(values).max(axis=2, keepdims=True)] = 0
     return ratio(rises, np.sqrt(np.linalg.norm(rises, axis=1, keepdims=True) / rises.shape[2]))
 
 

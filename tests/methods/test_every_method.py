@@ -1,11 +1,14 @@
 """What holds for all methods. Each is run on the same simulated curves, changed in ways that must not matter."""
 
+from typing import NamedTuple
+
 import numpy as np
 import orjson
 import pytest
 from numpy.testing import assert_allclose
 
 from fda_api.local import run_here
+from fda_api.summaries import job_summary
 from fda_client.packing import pack
 from fda_methods.catalogue import CATALOGUE
 from fda_methods.documents import pick, to_document, to_json
@@ -25,9 +28,17 @@ GAPS = (_rng.random(X.shape) < 0.1) & (T % 1 > 0)
 IDS = np.array([f"c{row}" for row in range(12)])
 
 
-def specs(rows=slice(None), points=slice(None), origin=0.0, unit=1.0, scale=1.0):
-    """name: (spec, a path to per-curve numbers)."""
+class Case(NamedTuple):
+    """The numbers at `path` grow as these powers of the unit of t and of the scale of the values."""
 
+    spec: dict
+    path: str
+    unit_power: float = 0
+    scale_power: float = 1
+    has_curves: bool = True
+
+
+def cases(rows=slice(None), points=slice(None), origin=0.0, unit=1.0, scale=1.0):
     def data(values, rows=rows):
         values = np.ascontiguousarray(scale * values[rows][:, points])
         return {"t": origin + unit * T[points], "values": values, "ids": IDS[rows].tolist()}
@@ -39,23 +50,21 @@ def specs(rows=slice(None), points=slice(None), origin=0.0, unit=1.0, scale=1.0)
     late = {"values": (PEAKS > 0.5).tolist(), "ids": IDS.tolist()}
     term = {"type": "concurrent", "covariate": {"data": data(X, slice(None))}}
     return {
-        "smooth": (
-            {"method": "smooth", "data": data(X), "penalty": {"per_curve": True}, "grid": 9},
-            "curves.values",
+        "smooth": Case(
+            {"method": "smooth", "data": data(X), "penalty": {"per_curve": True}, "grid": 9}, "curves.values"
         ),
-        "smooth with gaps": (
+        "smooth with gaps": Case(
             {"method": "smooth", "data": data(np.where(GAPS, np.nan, X)), "level": 0.9, "grid": 9},
             "band.upper",
         ),
-        "positive smooth": (
-            {"method": "smooth", "data": data(X), "constraint": "positive", "grid": 9},
-            "curves.values",
+        "positive smooth": Case(
+            {"method": "smooth", "data": data(X), "constraint": "positive", "grid": 9}, "curves.values"
         ),
-        "monotone smooth": (
+        "monotone smooth": Case(
             {"method": "smooth", "data": data(X + 9 * T), "constraint": "increasing", "grid": 9},
             "curves.values",
         ),
-        "wavelet smooth": (
+        "wavelet smooth": Case(
             {
                 "method": "smooth",
                 "data": data(X),
@@ -65,15 +74,14 @@ def specs(rows=slice(None), points=slice(None), origin=0.0, unit=1.0, scale=1.0)
             },
             "curves.values",
         ),
-        "kernel_smooth": ({"method": "kernel_smooth", "data": data(X), "grid": 9}, "curves.values"),
-        "density": (
-            {"method": "density", "data": scale * Y[rows][:, points].ravel(), "grid": 9},
-            "quantiles",
+        "kernel_smooth": Case({"method": "kernel_smooth", "data": data(X), "grid": 9}, "curves.values"),
+        "density": Case(
+            {"method": "density", "data": scale * Y[rows][:, points].ravel(), "grid": 9}, "quantiles"
         ),
-        "continuous register": ({"method": "register", **smoothed}, "curves.values"),
-        "elastic register": ({"method": "register", **smoothed, "warping": "elastic"}, "curves.values"),
-        "evaluate": ({"method": "evaluate", **smoothed}, "curves.values"),
-        "combine": (
+        "continuous register": Case({"method": "register", **smoothed}, "curves.values"),
+        "elastic register": Case({"method": "register", **smoothed, "warping": "elastic"}, "curves.values"),
+        "evaluate": Case({"method": "evaluate", **smoothed}, "curves.values"),
+        "combine": Case(
             {
                 "method": "combine",
                 "operation": "subtract",
@@ -83,9 +91,9 @@ def specs(rows=slice(None), points=slice(None), origin=0.0, unit=1.0, scale=1.0)
             },
             "curves.values",
         ),
-        "describe": ({"method": "describe", **smoothed}, "norms.sup"),
-        "fpca": ({"method": "fpca", **smoothed, "components": 3}, "scores"),
-        "smoothed fpca": (
+        "describe": Case({"method": "describe", **smoothed}, "norms.sup"),
+        "fpca": Case({"method": "fpca", **smoothed, "components": 3}, "scores", unit_power=0.5),
+        "smoothed fpca": Case(
             {
                 "method": "fpca",
                 "data": data(X),
@@ -95,12 +103,14 @@ def specs(rows=slice(None), points=slice(None), origin=0.0, unit=1.0, scale=1.0)
                 "grid": 9,
             },
             "scores",
+            unit_power=0.5,
         ),
-        "hybrid fpca": (
+        "hybrid fpca": Case(
             {"method": "fpca", "data": both, "components": 2, "scalars": {"peak": peaks}, "grid": 9},
             "scores",
+            unit_power=0.5,
         ),
-        "sparse fpca": (
+        "sparse fpca": Case(
             {
                 "method": "fpca",
                 "data": data(np.where(GAPS, np.nan, X)),
@@ -109,8 +119,9 @@ def specs(rows=slice(None), points=slice(None), origin=0.0, unit=1.0, scale=1.0)
                 "grid": 9,
             },
             "scores",
+            unit_power=0.5,
         ),
-        "cca": (
+        "cca": Case(
             {
                 "method": "cca",
                 "x": {"data": data(X)},
@@ -119,13 +130,14 @@ def specs(rows=slice(None), points=slice(None), origin=0.0, unit=1.0, scale=1.0)
                 "grid": 9,
             },
             "x_scores",
+            unit_power=0.5,
         ),
-        "pda": ({"method": "pda", "data": data(Y), "order": 1, "grid": 9}, "fitted.values"),
-        "shape": (
+        "pda": Case({"method": "pda", "data": data(Y), "order": 1, "grid": 9}, "fitted.values"),
+        "shape": Case(
             {"method": "shape", "data": both, "parameterization": "arc_length", "grid": 9},
             "curves.dimensions.x.values",
         ),
-        "item_response": (
+        "item_response": Case(
             {
                 "method": "item_response",
                 "responses": {"values": 1.0 * (Y > 0)[rows, ::4], "ids": IDS[rows].tolist()},
@@ -133,39 +145,53 @@ def specs(rows=slice(None), points=slice(None), origin=0.0, unit=1.0, scale=1.0)
                 "grid": 9,
             },
             "abilities",
+            scale_power=0,
         ),
-        "distance": (
+        "distance": Case(
             {"method": "distance", "data": data(X), "y": {"data": data(Y, slice(3))}, "metric": {"p": "inf"}},
             "distances",
+            has_curves=False,
         ),
-        "distance_correlation": (
+        "distance_correlation": Case(
             {"method": "distance_correlation", "x": {"data": data(X)}, "y": {"data": data(Y, slice(None))}},
             "t_statistic",
+            scale_power=0,
+            has_curves=False,
         ),
-        "depth": ({"method": "depth", **smoothed}, "depths"),
-        "modal depth": ({"method": "depth", "data": both, "depth": "modal", "grid": 9}, "depths"),
-        "projection depth": (
+        "depth": Case({"method": "depth", **smoothed}, "depths", scale_power=0),
+        "modal depth": Case(
+            {"method": "depth", "data": both, "depth": "modal", "grid": 9}, "depths", scale_power=0
+        ),
+        "projection depth": Case(
             {"method": "depth", "data": both, "depth": "random_projection", "seed": 1, "grid": 9},
             "depths",
+            scale_power=0,
         ),
-        "outliers": ({"method": "outliers", "data": data(X), "detector": "magnitude_shape"}, "scores"),
-        "bootstrap outliers": (
+        "outliers": Case(
+            {"method": "outliers", "data": data(X), "detector": "magnitude_shape"},
+            "scores",
+            scale_power=0,
+            has_curves=False,
+        ),
+        "bootstrap outliers": Case(
             {"method": "outliers", "data": data(X), "detector": "depth_weighted", "resamples": 3},
             "depths",
+            scale_power=0,
+            has_curves=False,
         ),
-        "cluster": ({"method": "cluster", **smoothed, "seed": 1}, "silhouettes"),
-        "classify": ({"method": "classify", **smoothed, "labels": late}, "scores"),
-        "register": ({"method": "register", **smoothed, "warping": "shift"}, "curves.values"),
-        "register by landmarks": (
-            {"method": "register", **smoothed, "warping": "landmark", "landmarks": landmarks},
-            "curves.values",
+        "cluster": Case({"method": "cluster", **smoothed, "seed": 1}, "silhouettes", scale_power=0),
+        "classify": Case({"method": "classify", **smoothed, "labels": late}, "scores", unit_power=0.5),
+        "register": Case({"method": "register", **smoothed, "warping": "shift"}, "curves.values"),
+        "register by landmarks": Case(
+            {"method": "register", **smoothed, "warping": "landmark", "landmarks": landmarks}, "curves.values"
         ),
-        "fpls": ({"method": "fpls", **smoothed, "response": peaks, "components": 2}, "scores"),
-        "t_test": (
-            {"method": "t_test", **smoothed, "groups": late, "permutation_test": {"count": 9}},
-            "means.values",
+        "fpls": Case(
+            {"method": "fpls", **smoothed, "response": peaks, "components": 2}, "scores", unit_power=0.5
         ),
-        "anova": (
+        "t_test": Case(
+            {"method": "t_test", **smoothed, "groups": late, "permutation_test": {"count": 9}}, "means.values"
+        ),
+        "anova": Case(
             {
                 "method": "anova",
                 **smoothed,
@@ -175,7 +201,7 @@ def specs(rows=slice(None), points=slice(None), origin=0.0, unit=1.0, scale=1.0)
             },
             "means.values",
         ),
-        "regression of a number": (
+        "regression of a number": Case(
             {
                 "method": "regression",
                 "response": {"scalars": peaks},
@@ -184,7 +210,7 @@ def specs(rows=slice(None), points=slice(None), origin=0.0, unit=1.0, scale=1.0)
             },
             "fitted",
         ),
-        "regression on a surface": (
+        "regression on a surface": Case(
             {
                 "method": "regression",
                 "response": {"data": data(Y)},
@@ -194,7 +220,7 @@ def specs(rows=slice(None), points=slice(None), origin=0.0, unit=1.0, scale=1.0)
             },
             "band.upper",
         ),
-        "regression": (
+        "regression": Case(
             {"method": "regression", "response": {"data": data(Y)}, "terms": {"x": term}, "grid": 9},
             "fitted.values",
         ),
@@ -202,7 +228,7 @@ def specs(rows=slice(None), points=slice(None), origin=0.0, unit=1.0, scale=1.0)
 
 
 def per_curve(name, **changes):
-    spec, path = specs(**changes)[name]
+    spec, path, *_ = cases(**changes)[name]
     found = result(spec)
     numbers = np.atleast_1d(pick(found, path))
     numbers = numbers[np.argsort(found["ids"])] if len(numbers) == len(IDS) else numbers
@@ -210,10 +236,10 @@ def per_curve(name, **changes):
 
 
 def test_every_method_has_a_case_here():
-    assert set(CATALOGUE) - {"simulate", "predict"} <= set(specs())  # neither is fitted to curves
+    assert set(CATALOGUE) - {"simulate", "predict"} <= set(cases())  # neither is fitted to curves
 
 
-@pytest.mark.parametrize("name", specs())
+@pytest.mark.parametrize("name", cases())
 @pytest.mark.parametrize(
     "changes",
     [
@@ -229,12 +255,8 @@ def test_every_method_has_a_case_here():
 def test_orders_and_units_do_not_matter(name, changes):
     (expected, size), (found, changed_size) = per_curve(name), per_curve(name, **changes)
     assert_allclose(found, expected, atol=3e-5)
-    unit = changes.get("unit", 1) ** 0.5 if name.endswith(("fpca", "fpls", "cca", "classify")) else 1
-    scale = (
-        1
-        if name.endswith(("item_response", "correlation", "depth", "outliers", "cluster"))
-        else changes.get("scale", 1)
-    )
+    case = cases()[name]
+    unit, scale = changes.get("unit", 1) ** case.unit_power, changes.get("scale", 1) ** case.scale_power
     assert_allclose(changed_size, size * scale * unit, rtol=3e-5)
 
 
@@ -255,16 +277,22 @@ def coefficient_sets(node):
         )
 
 
-@pytest.mark.parametrize("name", specs())
+@pytest.mark.parametrize("name", cases())
 def test_every_coefficient_set_can_be_pasted_back(name):
-    sets = list(coefficient_sets(result(specs()[name][0])))
-    assert sets or name.startswith("distance") or name.endswith("outliers")
+    sets = list(coefficient_sets(result(cases()[name].spec)))
+    assert sets or not cases()[name].has_curves
     for functions in sets:
         assert set(functions) <= set(CoefficientSet.model_fields)
         assert result({"method": "evaluate", "data": functions, "grid": 9})["curves"] == functions
 
 
-@pytest.mark.parametrize("name", specs())
+@pytest.mark.parametrize("name", cases())
 def test_the_room_reserved_holds_the_result(name):
-    spec = encode(specs()[name][0])
+    spec = encode(cases()[name].spec)
     assert len(pack(run_here(spec)["result"])) <= 8 * check(parse_spec(spec)).result
+
+
+@pytest.mark.parametrize("name", cases())
+def test_the_terminals_summary_has_a_line_for_the_result(name):
+    spec, path, *_ = cases()[name]
+    assert f"\n{path.partition('.')[0]}" in job_summary(run_here(encode(spec)))

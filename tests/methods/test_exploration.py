@@ -64,6 +64,14 @@ def test_shifts_and_warps_are_forgiven():
     assert far(type="elastic", part="phase")[3] < 0.02 < far(type="elastic", part="phase")[2]
 
 
+def test_the_elastic_distance_of_single_bumps_follows_from_their_heights():
+    """Each side can be warped onto the other's, which leaves the gap between the roots of the rises."""
+    t, heights = np.linspace(0, 1, 101), np.array([[1], [1], [1.5], [3]])
+    x = heights * np.sin(np.pi * t ** np.array([[1], [1.4], [0.9], [1.2]])) ** 2
+    found = run("distance", x, t, metric={"type": "elastic"})["distances"]
+    assert_allclose(found, np.sqrt(2) * np.abs(np.sqrt(heights) - np.sqrt(heights.T)), atol=0.04)
+
+
 @pytest.mark.parametrize("reach", [0.125, 1])
 def test_time_warping_is_the_literal_recursion(reach):
     def literal(a, b):

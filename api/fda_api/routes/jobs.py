@@ -19,7 +19,7 @@ from fda_api.paging import Cursor, Limit, page_reply
 from fda_api.replies import json_reply, problems
 from fda_api.views import Fields, View
 from fda_api.watcher import Watch
-from fda_client.packing import MEDIA_TYPE, Packed
+from fda_client.packing import MEDIA_TYPE, Packed, text_length
 from fda_methods.catalogue import CATALOGUE
 from fda_methods.documents import to_document, to_json
 from fda_methods.problems import ProblemError, suggestion
@@ -42,7 +42,7 @@ Prefer = Annotated[
 ]
 
 _LONGEST_WAIT = 60
-_HEAVY_BODY_BYTES = 1 << 20
+_HEAVY_TEXT_BYTES, _HEAVY_BINARY_BYTES = 1 << 20, 32 << 20
 _BODY_PROBLEMS = problems(400, 413, 415)
 
 
@@ -63,7 +63,7 @@ async def submit_job(
     """Check a spec and queue it."""
     context, holdings, view = context_of(request), holdings_of(request), View.of(request, fields)
     body, job_id = await read_body(request), new_id("job")
-    admitted, heavy = _admission(request, body), len(body) > _HEAVY_BODY_BYTES
+    admitted, heavy = _admission(request, body)
 
     def recall() -> tuple[Record, Record | None]:
         idempotency = holdings.idempotency("job", idempotency_key, body)
@@ -107,8 +107,8 @@ async def submit_job(
 async def validate_job(request: Request) -> Response:
     """Make every check that submitting makes, and estimate the cost, without running anything."""
     context, body = context_of(request), await read_body(request)
-    offload = context.offload.heavy if len(body) > _HEAVY_BODY_BYTES else context.offload.light
-    submission = await offload(_admission(request, body))
+    admitted, heavy = _admission(request, body)
+    submission = await (context.offload.heavy if heavy else context.offload.light)(admitted)
     estimate = submission.estimate and to_document(submission.estimate)
     return json_reply({"valid": True, "method": submission.method, "estimate": estimate})
 
@@ -193,9 +193,13 @@ def _wait_seconds(prefer: str | None) -> float:
     return min(float(match[1]), _LONGEST_WAIT) if match else 0
 
 
-def _admission(request: Request, body: bytes) -> Callable[[], Submission]:
+def _admission(request: Request, body: bytes) -> tuple[Callable[[], Submission], bool]:
+    """The check of a body, and whether it is too slow for a thread. Text is slow, and binary arrays are not."""
     binary = request.headers.get("content-type") == MEDIA_TYPE
-    return partial(admit, body, binary, request.state.owner, context_of(request).settings)
+    heavy = (text_length(body) if binary else len(body)) > _HEAVY_TEXT_BYTES or len(
+        body
+    ) > _HEAVY_BINARY_BYTES
+    return partial(admit, body, binary, request.state.owner, context_of(request).settings), heavy
 
 
 def _read(request: Request, job_id: str) -> JobSummary:

@@ -5,12 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from fda_engine import regression as engine
-from fda_engine.approximation import approximate, project
+from fda_engine.algebra import hold_sum
+from fda_engine.approximation import project
 from fda_engine.arrays import Array, Interval
-from fda_engine.basis import Basis, Grid
+from fda_engine.basis import Basis
 from fda_engine.basis.base import check_covers
-from fda_engine.basis.quadrature import merged_breaks
 from fda_engine.curves import Curves
 from fda_engine.errors import InputError, warn, within
 from fda_engine.regression.families import mean_of
@@ -51,7 +50,10 @@ def prepare(spec: PredictSpec, model: RegressionModel) -> Work[PredictResult]:
         filled = [term.term(each) for term, each in zip(terms, values, strict=True)]
         if domain is None:
             return mean_of(model.family, predict(filled, coefficients, np.zeros(1))[:, 0])
-        return predict_curves(filled, coefficients, basis) if basis else _held(filled, coefficients, domain)
+        if basis:
+            return predict_curves(filled, coefficients, basis)
+        factors = [each for term in filled for each in term.factors(domain)]
+        return hold_sum(lambda t: predict(filled, coefficients, t), domain, factors, exact=False)
 
     def compute() -> PredictResult:
         values = inputs.values()
@@ -110,16 +112,6 @@ def _response_domain(terms: Sequence[StatedTerm], fitted: Basis | None) -> Inter
     for name, basis in bases.items():
         check_covers(basis.domain, domain, "the response's", "model", "terms", name, "effect")
     return domain
-
-
-def _held(terms: Sequence[engine.Term], coefficients: Sequence[Array], domain: Interval) -> Curves:
-    """Predictions of a model that names no basis for them."""
-    bases = [basis for term in terms for basis in term.factors(domain)]
-    if grids := [basis for basis in bases if isinstance(basis, Grid)]:
-        t = merged_breaks(domain, grids)
-        return Curves(Grid(t), predict(terms, coefficients, t))
-    like = Grid(np.linspace(*domain, max(basis.resolution for basis in bases) + 1))
-    return approximate(lambda t: predict(terms, coefficients, t), like)
 
 
 def _forecast(

@@ -43,7 +43,7 @@ class Stated:
 
     @property
     def domain(self) -> Interval | None:
-        return common_domain(each.domain for each in self.mean.dimensions) if self.mean.dimensions else None
+        return common_domain(each.domain for each in self.mean.dimensions)
 
     def scores(self, new: Elements, weights: Array | None = None, scalar_weight: float = 1) -> Array:
         products, offsets = (

@@ -117,11 +117,9 @@ class Aligner:
 
     def fields(self, aligned: Aligned, template: Sequence[Curves]) -> dict[str, Any]:
         """Those that the results of `register` and `predict` share."""
-        roster, warping, distances = self.sources.roster, aligned.warping, (None, None)
-        is_elastic = self.options.warping == "elastic"
-        amplitude, phase = (
-            registration.elastic_distances(warping, aligned.curves, template) if is_elastic else distances
-        )
+        roster, warping, amplitude, phase = self.sources.roster, aligned.warping, None, None
+        if self.options.warping == "elastic":
+            amplitude, phase = registration.elastic_distances(warping, aligned.curves, template)
         return {
             "ids": roster.ids,
             "generated_ids": roster.mark,
