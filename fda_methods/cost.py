@@ -46,6 +46,13 @@ class Cost:
         )
 
     @classmethod
+    def of_components(cls, rows: float, columns: float, count: float) -> "Cost":
+        """The leading principal components, which iteration finds sooner the fewer they are."""
+        rank = min(rows, columns)
+        flops = (rows * columns + 4 * rank**2) * min(rank, 30 + 10 * count)
+        return cls(2e-4 + flops / FLOPS, 6 * (rows + columns) * rank)
+
+    @classmethod
     def of_functions(cls, count: int, size: float) -> "Cost":
         """A coefficient set in the result. An id takes about the room of four numbers."""
         return cls(count * size / ELEMENTS, 3 * count * size, (count + 1) * (size + 4), count)
@@ -63,7 +70,7 @@ def smoothing_cost(samples: Samples, basis: Basis, penalty: Penalty) -> Cost:
     if isinstance(basis, Wavelet) and not penalty.active:
         return (
             passes
-            + Cost.of_passes(values + count * basis.cells, 40, 6)
+            + Cost.of_passes(values + count * basis.cells, 16, 6)
             + Cost.of_passes(samples.longest, 500, 60)
         )
     if is_local(basis, penalty.order) and is_quicker_banded(samples, size, penalty):

@@ -53,7 +53,7 @@ class ProblemError(Exception):
             f"{'.'.join(map(str, field))}: {text}" if field else text for field, text in listed[:3]
         )
         return cls(
-            422, "invalid-spec", detail, [Fault(pointer=_pointer(at), detail=text) for at, text in listed]
+            422, "invalid-spec", detail, [Fault(pointer=json_pointer(at), detail=text) for at, text in listed]
         )
 
     @classmethod
@@ -61,7 +61,7 @@ class ProblemError(Exception):
         return cls.invalid([(error.field, str(error))])
 
 
-def _pointer(field: Field) -> str:
+def json_pointer(field: Iterable[str | int]) -> str:
     return "".join("/" + str(step).replace("~", "~0").replace("/", "~1") for step in field)
 
 

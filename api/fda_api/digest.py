@@ -7,6 +7,7 @@ import numpy as np
 
 from fda_client.packing import Packed, unpack
 from fda_methods.documents import Document, row_ids
+from fda_methods.problems import json_pointer
 from fda_methods.schema import Result
 
 _SHORT = 8
@@ -42,11 +43,7 @@ def digest(packed: Packed) -> Document:
     result = unpack(packed)
     found: Document = {"numbers": {}, "curves": [], "lists": []}
     for steps, value in _leaves(result, []):
-        path = (
-            "".join("/" + step.replace("~", "~0").replace("/", "~1") for step in steps)
-            if {*"./"} & {*"".join(steps)}
-            else ".".join(steps)
-        )
+        path = json_pointer(steps) if {*"./"} & {*"".join(steps)} else ".".join(steps)
         if isinstance(value, dict):
             found["curves"] += [path] * ("s_basis" not in value)
         elif not isinstance(value, list | np.ndarray):

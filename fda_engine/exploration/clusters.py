@@ -83,9 +83,8 @@ def _cut(tree: Array, count: int) -> Indices:
 def _kmeans(coordinates: Array, count: int, starts: int, seed: int) -> Indices:
     """Lloyd's iteration from k-means++ (Arthur and Vassilvitskii 2007), with all starts in one matrix product."""
     rng, squares = np.random.default_rng(seed), row_squares(coordinates)
-    starts = max(
-        starts, min(100, 3000 // len(squares))
-    )  # small samples have more local minima, and starts are cheap
+    # Small samples have more local minima, and their starts are cheap.
+    starts = max(starts, min(100, 3000 // len(squares)))
     order = np.argsort(squares, kind="stable")  # so that the order of the curves cannot matter
     centers, nearest = np.empty((starts, count, coordinates.shape[1])), np.ones((starts, len(order)))
     for place in range(count):

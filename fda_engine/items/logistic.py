@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import expit, log_expit
 
 from fda_engine.arrays import Array, Indices, ratio
-from fda_engine.items.likelihood import Answers, LogOdds, expectation_maximization, maximize_items
+from fda_engine.items.likelihood import Answers, LogOdds, Maximum, expectation_maximization, maximize_items
 from fda_engine.newton import Expansion
 
 _RIDGE = 1e-2  # keeps an item that everyone gets right, or that sorts people perfectly, finite
@@ -33,17 +33,14 @@ def fit_logistic(answers: Answers) -> tuple[LogisticFit, LogisticFit]:
     two = expectation_maximization(answers, line, start, ridge[:2])
     start = np.column_stack([two.coordinates, np.full(count, -2.5)])
     three = expectation_maximization(answers, _Guessing(line.design), start, ridge)
+    return _described(two), _described(three)
 
-    def described(coordinates: Array, log_likelihood: float, converged: bool) -> LogisticFit:
-        level, slope, *guess = coordinates.T
-        difficulty = ratio(-level * np.sign(slope), np.abs(slope) * (np.abs(slope) > 1e-9))
-        return LogisticFit(
-            slope.copy(), difficulty, expit(guess[0]) if guess else None, log_likelihood, converged
-        )
 
-    return described(two.coordinates, two.log_likelihood, two.converged), described(
-        three.coordinates, three.log_likelihood, three.converged
-    )
+def _described(found: Maximum) -> LogisticFit:
+    level, slope, *guess = found.coordinates.T
+    difficulty = ratio(-level * np.sign(slope), np.abs(slope) * (np.abs(slope) > 1e-9))
+    guessing = expit(guess[0]) if guess else None
+    return LogisticFit(slope.copy(), difficulty, guessing, found.log_likelihood, found.converged)
 
 
 @dataclass(frozen=True)

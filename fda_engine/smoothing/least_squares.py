@@ -44,4 +44,4 @@ def diagonal_seconds(samples: Samples, size: int, penalty: Penalty) -> float:
     if penalty.lambda_ == "cv":
         rows = len(samples) if penalty.per_curve else min(len(samples), np.sum(points + size))
         flops += 150 * rows * points.mean() * (2 * size + 100)
-    return float(5e-4 * len(points) + flops / 3e10)
+    return float(4e-4 + 1e-4 * len(points) + flops / 3e10)

@@ -129,7 +129,7 @@ def prepare(spec: ClusterSpec) -> Work[ClusterResult]:
     cost += Cost(4 * pairs * total / FLOPS, 4 * count * total, 14 * count)
     if algorithm == "kmeans":
         cost += Cost(
-            10 * spec.starts * total * count * (4 * data.size / FLOPS + 4e-9),
+            10 * spec.starts * total * max(count, 300) * (4 * data.size / FLOPS + 4e-9),
             spec.starts * counts[-1] * (4 * count + 3 * data.size),
         )
     else:

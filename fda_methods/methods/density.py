@@ -107,7 +107,7 @@ def prepare(spec: DensitySpec) -> Work[DensityResult]:
     size, nodes = basis.size, 3 * NODES * len(first_cells(basis))
     steps = 20 if isinstance(penalty.lambda_, float) else 200
     seconds = steps * (1e-4 + len(names) * nodes * size * (2e-9 + 2 * size / FLOPS)) + len(values) * (
-        1e-6 + size * 1e-8
+        5e-7 + size * 4e-9
     )
     memory = 8 * len(names) * (size**2 + 4 * nodes) + 8 * (nodes + size) * size + 10 * len(values)
     cost = Cost(seconds, memory, (len(names) + 1) * (len(spec.probabilities) + 60)) + Cost.of_functions(

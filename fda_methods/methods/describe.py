@@ -189,7 +189,7 @@ def _prepare_one(
         )
         cost += Cost(result=1000)
     if spec.bootstrap:
-        cost += spec.bootstrap.cost(1, count * (2 * spec.bootstrap.points / FLOPS + 3e-8))
+        cost += spec.bootstrap.cost(1, count * (2 * spec.bootstrap.points / FLOPS + 6e-9))
     if with_surfaces:
         cells = 2 * len(sources) * (side + 2) ** 2
         cost += Cost(count * cells / FLOPS, 3 * cells, cells, surfaces=2 * len(sources))

@@ -152,16 +152,12 @@ def _cost(samples: Samples, *, searched: bool, iterations: int) -> Cost:
     for panel in samples.panels:
         points, curves = len(panel.t), len(panel.rows)
         pairs = min(points**2 / 3, max(EXACT_PAIRS, 200 * points))
-        fit = 1e-4 + pairs * 4e-9
-        seconds += (fit + pairs * curves * 2e-10) + iterations * curves * fit
-        seconds += (
-            searched
-            * 4
-            * np.log2(points + 1)
-            * (fit + pairs * min(curves, 2 * points) * 2e-10)
-            / (1 + (points > 4000) * 5)
-        )
-    return Cost(seconds, result=400 + PREVIEW_SIZE) + Cost.of_passes(samples.value_count, 10, 12)
+        fit = 1.2e-4 + pairs * 1.3e-8
+        seconds += (fit + pairs * curves * 1e-10) + iterations * curves * fit / 2
+        if searched:
+            trials = np.log2(points + 1) * (2 if points <= 4000 else 0.3)
+            seconds += trials * (fit + pairs * min(curves, 2 * points) * 1e-10)
+    return Cost(seconds, result=400 + PREVIEW_SIZE) + Cost.of_passes(samples.value_count, 6, 12)
 
 
 METHOD = Method(

@@ -206,7 +206,7 @@ def _setup_cost(metric: Metric, basis: Basis, count: int) -> Cost:
         cost += Cost.of_factoring(basis.resolution, metric.basis.size) + Cost(
             memory=3 * count * metric.basis.size
         )
-    return cost + Cost.of_factoring(count, basis.size).repeated(0.2) if metric.learns else cost
+    return cost + Cost.of_components(count, basis.size, 3) if metric.learns else cost
 
 
 def _pair_seconds(metric: Metric, basis: Basis) -> float:
@@ -214,7 +214,7 @@ def _pair_seconds(metric: Metric, basis: Basis) -> float:
     if isinstance(metric, Lp) and metric.p != 2:
         return points * (1e-10 if metric.p in (1, np.inf) else 2e-8)
     if isinstance(metric, Shifted):
-        return (1 + 2 * metric.share * (cells := min(points, 400))) * (2 * cells / FLOPS + 5e-9)
+        return (1 + 2 * metric.share * (cells := min(points, 150))) * (2 * cells / FLOPS + 5e-9)
     if isinstance(metric, TimeWarped):
         return (
             4e-10

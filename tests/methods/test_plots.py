@@ -11,7 +11,7 @@ from fda_api.local import run_here
 from fda_api.pictures import offered, picture
 from fda_client.packing import pack
 from tests.harness import encode
-from tests.methods.test_every_method import T, X, specs
+from tests.methods.test_every_method import T, X, cases
 
 DATA = {"t": T, "values": X}
 BOTH = {"dimensions": {"a": DATA, "b": {"t": T, "values": X * T}}}
@@ -26,7 +26,7 @@ HOSTILE = [
     "w" * 999,
 ]
 NAMED = {**DATA, "ids": HOSTILE}
-SPECS = {name: spec for name, (spec, _) in specs().items()} | {
+SPECS = {name: case.spec for name, case in cases().items()} | {
     "vector smooth": {"method": "smooth", "data": BOTH},
     "vector outliers": {"method": "outliers", "data": BOTH, "detector": "outliergram", "factor": 0},
     "bands and groups": {

@@ -106,8 +106,7 @@ class Learner:
 
 
 def _components_cost(learner: Learner) -> Cost:
-    few, many = sorted((len(learner.codes), learner.data.size))
-    return Cost.of_factoring(many, few).repeated(0.2)
+    return Cost.of_components(len(learner.codes), learner.data.size, learner.options.components or 30)
 
 
 def _discriminant(learner: Learner) -> Recipe:

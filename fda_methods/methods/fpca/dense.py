@@ -149,13 +149,14 @@ def _cost(spec: FpcaSpec, sources: Sources, size: int, penalty: Penalty) -> Cost
         + Cost.of_functions((count + 3) * dimensions, size / dimensions)
         + Cost.of_passes(curves * size, 3, 3)
     )
-    cost += Cost((curves * size + 10 * rank**2) * rank / FLOPS, 4 * rank**2, (curves + count) * (count + 4))
+    finding = Cost.of_components(curves, size, count if isinstance(spec.components, int) else 10)
+    cost += Cost(finding.seconds, 4 * rank**2, (curves + count) * (count + 4))
     for basis in (source.basis for source in sources):
         cost += coordinates_cost(basis)
         if penalty.active and not is_banded(basis, curves):
             cost += Cost.of_factoring(node_count(basis), basis.size).repeated(2) + Cost(memory=2 * size**2)
     if penalty.active or spec.bootstrap:
-        each = (6 * size + 10 * rank) * rank**2 / FLOPS + rank * size * 2e-7
+        each = (4 * size + 6 * rank) * rank**2 / FLOPS + rank * size * 3e-8
         folds = (curves if curves <= MOST_LEFT_SINGLY else 10) * (1e-4 + 2 * rank**3 / FLOPS)
         cost += Cost(25 * (each + folds) if penalty.lambda_ == "cv" else each, 3 * curves * size, 200)
     if spec.bootstrap:

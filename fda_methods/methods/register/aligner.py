@@ -149,23 +149,24 @@ class Aligner:
         count, kind = len(self.sources.roster), self.options.warping
         points = sum(max(source.basis.resolution, 256) for source in self.sources)
         cost = (
-            self.sources.cost
+            Cost(seconds=1.5e-3)
+            + self.sources.cost
             + self.carrying_cost(self.sources)
-            + Cost.of_passes(count * points, 15 if kind == "landmark" else 100, 14)
+            + Cost.of_passes(count * points, 5 if kind == "landmark" else 35, 14)
         )
         if kind == "continuous":
             size = self.warp_basis.size if self.warp_basis else 12
             cells = min(points // 2, continuous.MOST_CELLS)
-            seconds = count * (30 if to_target else 80) * cells * (1e-7 + size * (5e-9 + size * 2e-10))
+            seconds = count * (20 if to_target else 80) * cells * (1e-7 + size * (5e-9 + size * 2e-10))
             cost += Cost(seconds, (10 * cells + 30 * size + 4 * count) * size, 4 * cells + 1000)
         elif kind == "elastic":
             cells = min(points // 2, elastic.MOST_CELLS)
-            seconds = count * cells * ((1 if to_target else 6) * cells * 8e-9 + 2e-5)
+            seconds = count * (1 if to_target else 4) * (2.5e-4 + cells * 1e-6)
             cost += Cost(seconds, 60 * count * cells + 16 * cells**2, 4 * points + 4000)
         else:
             cost += Cost(result=2 * points + 10 * count)
         warp_size = {"shift": 2, "landmark": 100, "continuous": 100, "elastic": 700}[kind]
-        return cost + Cost.of_functions(2 * count, warp_size) + Cost.of_passes(count * warp_size, 100, 20)
+        return cost + Cost.of_functions(2 * count, warp_size) + Cost.of_passes(count * warp_size, 40, 20)
 
     def carrying_cost(self, sources: Sources) -> Cost:
         cost, count = Cost(), len(sources.roster) + 1
@@ -174,7 +175,7 @@ class Aligner:
                 cost += Cost.of_functions(count, basis.resolution if is_stepped(basis) else basis.size)
             else:
                 held_size = min(2 * basis.resolution + 400, 4000)
-                cost += Cost.of_functions(count, held_size) + Cost.of_passes(count * held_size, 150, 12)
+                cost += Cost.of_functions(count, held_size) + Cost.of_passes(count * held_size, 80, 12)
         return cost
 
 

@@ -18,6 +18,10 @@ def estimate_cost(outline: Outline) -> Cost:
     return sizes.assembling() + sizes.fitting() + sizes.testing() + sizes.banding()
 
 
+def _is_reduced(covariate: engine.Covariate) -> bool:
+    return isinstance(covariate, engine.Integral) and covariate.reduction is not None
+
+
 def _channel_count(covariate: engine.Covariate) -> int:
     if isinstance(covariate, engine.Factor):
         return covariate.level_count
@@ -46,6 +50,18 @@ class _Sizes:
             self.surfaces += bool(term.basis and term.covariate.basis)
             self.functions = max(self.functions, functions)
 
+    @property
+    def reducing(self) -> Cost:
+        """Finding the components of the covariates that are reduced to some."""
+        return sum(
+            (
+                Cost.of_components(self.count, each.source.basis.size, _channel_count(each.sketch.covariate))
+                for each in self.outline.terms
+                if each.source and _is_reduced(each.sketch.covariate)
+            ),
+            Cost(),
+        )
+
     def assembling(self) -> Cost:
         """Preparing the inputs, their channels and bases, and the plain result."""
         cost = Cost(
@@ -54,9 +70,9 @@ class _Sizes:
             functions=len(self.terms),
             surfaces=self.surfaces,
         )
-        cost += Cost.of_functions(2 * self.count, self.basis.size)
+        cost += self.reducing + Cost.of_functions(2 * self.count, self.basis.size)
         cost += Cost.of_passes(
-            self.count * self.nodes, passes=20 + 5 * self.varying, copies=6 + len(self.terms)
+            self.count * self.nodes, passes=6 + 5 * self.varying, copies=6 + len(self.terms)
         )
         if isinstance(self.outline.response, Source):
             cost += self.outline.response.cost
@@ -69,13 +85,11 @@ class _Sizes:
                 continue
             size = each.source.basis.size
             cost += each.source.cost + Cost(result=4 * size)
-            if isinstance(covariate, engine.Integral) and covariate.reduction:
-                cost += Cost.of_factoring(self.count, size)
-            elif covariate.basis:
+            if covariate.basis and not _is_reduced(covariate):
                 cost += Cost.of_factoring(4 * covariate.basis.size + size, covariate.basis.size)
             if isinstance(covariate, engine.Historical):
                 kernel = size * covariate.basis.size * self.nodes
-                cost += Cost(1e-3 * self.nodes + 24 * kernel * size / FLOPS, 3 * kernel + 1e7)
+                cost += Cost(1e-3 * self.nodes + 8 * kernel * size / FLOPS, 3 * kernel + 1e7)
         return cost
 
     @cached_property
@@ -115,7 +129,7 @@ class _Sizes:
         penalties = [each for term in self.terms for each in (term.penalty, term.covariate.penalty)]
         searches = sum(isinstance(each.lambda_, str) for each in penalties)
         cost = self.factoring + Cost(
-            3 * self.newton_steps * searches * sweep + self.refitting_seconds, 500 * self.count
+            (2 + self.newton_steps) * searches * sweep + self.refitting_seconds, 500 * self.count
         )
         if self.spec.cross_validation:
             cost += Cost(fold_count(self.count) * self.refitting_seconds, result=2 * self.count)
@@ -156,7 +170,7 @@ class _Sizes:
         cost += Cost(modes * reading, 10 * rows * points + 1e7, points * (3 * rows + 2 * len(self.terms)))
         if options:
             drawing = (
-                self.refitting_seconds
+                self.refitting_seconds + self.reducing.seconds
                 if options.scheme == "pairs"
                 else self.solving_seconds + self.crossing_seconds
             )

@@ -87,11 +87,11 @@ def _cost(samples: Samples, basis: Basis, penalty: Penalty, constraint: Constrai
     size, cells = basis.size, len(first_cells(basis))
 
     def step(points: int) -> float:
-        nodes = points if constraint == "positive" else 4 * (points + cells)
-        return len(samples) * (nodes * size * (3e-9 + 2 * size / FLOPS) + size**3 / FLOPS + 1e-5) + 2e-4
+        nodes = points if constraint == "positive" else 2 * (points + cells)
+        return len(samples) * (nodes * size * (1e-9 + size / FLOPS) + size**3 / FLOPS + 8e-6) + 2e-4
 
     searching = 0 if isinstance(penalty.lambda_, float) else 100
     longest = min(samples.longest, 2 * FIT_BINS * cells)
     seconds = searching * step(min(longest, 2 * SEARCH_BINS * cells)) + 10 * step(longest)
     memory = (7 * longest + 30 * cells + 20 * size + 55 * len(samples)) * size + 4e6
-    return Cost(seconds, memory) + Cost.of_passes(samples.value_count, 100, 16)
+    return Cost(seconds, memory) + Cost.of_passes(samples.value_count, 40, 16)
