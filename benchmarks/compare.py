@@ -73,10 +73,15 @@ class Comparison:
             )
         )
         assert all(job["status"] == "succeeded" for _, job in runs), runs[-1]
+        jobs = [job for _, job in runs]
+        if len(body) > 1e7:  # so much JSON allows only two runs, and parsing it competes with the worker
+            jobs += [
+                job for _, job in repeat(lambda: self._client.follow(self._client.submit(spec)), budget=2)
+            ]
         alone = apart(lambda: Run(parsed).complete(), lambda _: 0, patience=600)
         seconds = {
             "engine": alone.seconds,
-            "worker": min(job["compute_seconds"] for _, job in runs),
+            "worker": min(job["compute_seconds"] for job in jobs),
             "HTTP": min(seconds for seconds, _ in runs),
         }
         if self._every_interface:

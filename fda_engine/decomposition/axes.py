@@ -6,7 +6,7 @@ import numpy as np
 from scipy import linalg
 
 from fda_engine.arrays import Array, blocks
-from fda_engine.decomposition.lanczos import lanczos
+from fda_engine.decomposition.lanczos import BLOCK, lanczos
 
 _CACHED = 3 << 15  # a block of this many numbers stays in the cache between two passes
 
@@ -26,17 +26,17 @@ def principal_axes(
             return components
         return int(np.searchsorted(np.cumsum(squares), (components - 1e-14) * total)) + 1
 
-    def apply(vector: Array) -> Array:
-        weights, product, score_sum = vector * scales, np.zeros(len(mean)), 0.0
-        offset = mean @ weights
+    def apply(vectors: Array) -> Array:
+        weights, products, score_sums = vectors * scales, np.zeros(vectors.shape), np.zeros(len(vectors))
+        offsets = (weights @ mean)[:, None]
         for run in runs:
-            scores = run @ weights - offset
-            product += scores @ run
-            score_sum += scores.sum()
-        return (product - score_sum * mean) * scales
+            scores = weights @ run.T - offsets
+            products += scores @ run
+            score_sums += scores.sum(axis=1)
+        return (products - score_sums[:, None] * mean) * scales
 
-    budget = min(data.shape) // 14  # as many products as take the time of forming the cross-products
-    found = lanczos(apply, len(mean), total, wanted, budget) if budget >= components + 8 else None
+    budget = min(data.shape) // 22  # as many passes as take the time of forming the cross-products
+    found = lanczos(apply, len(mean), wanted, budget) if budget >= components / BLOCK + 6 else None
     squares, axes = found or _from_cross_products(runs, mean, scales, components, wanted)
     if squares[-1] <= 1e-8 * squares[0]:  # cross-products hold half the digits, too few for such faint axes
         _, singular, right = np.linalg.svd((data - mean) * scales, full_matrices=False)

@@ -6,54 +6,35 @@ import numpy as np
 
 from fda_engine.arrays import Array
 
+BLOCK = 4  # a pass over large data is bound by memory, so four vectors cost little more than one
 _TOLERANCE = 1e-9
-_PROBE_STEPS = 3
 
 
 def lanczos(
-    apply: Callable[[Array], Array], size: int, trace: float, wanted: Callable[[Array], int], budget: int
+    apply: Callable[[Array], Array], size: int, wanted: Callable[[Array], int], budget: int
 ) -> tuple[Array, Array] | None:
-    """Values, and vectors as rows; or None if they would take more than `budget` products, or are in doubt.
+    """Values, and vectors as rows; or None if they would take more than `budget` passes, or are in doubt.
 
-    `wanted` says how many are needed, given the values so far. This is Lanczos's method with full
-    reorthogonalisation (Parlett, The Symmetric Eigenvalue Problem, chapter 13). ARPACK takes at least
-    20 products, and smooth curves need about half that.
+    `apply` multiplies rows, and `wanted` says how many are needed, given the values so far. This is the block
+    Lanczos method with full reorthogonalisation (Parlett, The Symmetric Eigenvalue Problem, chapter 13).
     """
-    starts = np.random.default_rng(0).normal(size=(2, size))
-    vectors, products = np.zeros((2, budget + _PROBE_STEPS, size))
-
-    def extend(step: int, vector: Array) -> None:
+    vectors = products = np.empty((0, size))
+    block, errors = np.random.default_rng(0).normal(size=(BLOCK, size)), []
+    for left in reversed(range(budget)):
         for _ in range(2):
-            vector = vector - (vectors[:step] @ vector) @ vectors[:step]
-            vector /= np.linalg.norm(vector) or 1
-        vectors[step], products[step] = vector, apply(vector)
-
-    errors: list[float] = []
-    for step in range(1, budget + 1):
-        extend(step - 1, products[step - 2] if step > 1 else starts[0])
-        ascending, mixes = np.linalg.eigh(vectors[:step] @ products[:step].T)
-        if (count := wanted(ascending[::-1])) > step:
-            continue
+            block = np.linalg.qr((block - block @ vectors.T @ vectors).T).Q.T
+        vectors = np.vstack([vectors, block])
+        products = np.vstack([products, block := apply(np.ascontiguousarray(block))])
+        ascending, mixes = np.linalg.eigh(vectors @ products.T)
+        count = wanted(ascending[::-1])
         values, mixes = ascending[::-1][:count], mixes.T[::-1][:count]
-        if values[-1] <= 1e-8 * values[0]:
+        if count > len(vectors) or values[-1] <= 1e-8 * values[0]:
             continue
-        axes = mixes @ vectors[:step]
-        errors.append(np.linalg.norm(mixes @ products[:step] / values[:, None] - axes, axis=1).max())
+        axes = mixes @ vectors
+        errors.append(np.linalg.norm(mixes @ products / values[:, None] - axes, axis=1).max())
         if errors[-1] <= _TOLERANCE:
+            # A block sees no more copies of a repeated value than it has vectors.
+            return None if np.any(values[BLOCK - 1 :] > 0.999 * values[: 1 - BLOCK]) else (values, axes)
+        if len(errors) > 4 and errors[-1] * min(errors[-1] / errors[-3], 1) ** left > _TOLERANCE:
             break
-        if (
-            len(errors) > 8
-            and errors[-1] * min(errors[-1] / errors[-5], 1) ** ((2 * budget - step) / 4) > _TOLERANCE
-        ):
-            return None
-    else:
-        return None
-
-    # One start sees a repeated eigenvalue only once. Unless too little is left to hide one, look again.
-    if trace - ascending.sum() >= values[-1]:
-        for probe in range(step, step + _PROBE_STEPS):
-            extend(probe, products[probe - 1] if probe > step else starts[1])
-        rest = slice(step, step + _PROBE_STEPS)
-        if np.linalg.eigvalsh(vectors[rest] @ products[rest].T)[-1] > values[-1] / 2:
-            return None
-    return values, axes
+    return None

@@ -112,8 +112,8 @@ class Space:
 
     def scores(self, vectors: Array) -> Array:
         """⟨xᵢ − mean, vector⟩ as [observation, vector], without a centred copy of the data."""
-        weights = (vectors * self.scales).T
-        return self.data @ weights - self.center @ weights
+        weights = vectors * self.scales
+        return np.ascontiguousarray((weights @ self.data.T).T - weights @ self.center)
 
     def orientation(self, vectors: Array) -> Array:
         """The signs that make each positive where it first reaches 0.9 of its largest magnitude."""

@@ -5,6 +5,7 @@ from numpy.testing import assert_allclose
 from fda_engine.basis import BSpline, Grid
 from fda_engine.curves import Curves
 from fda_engine.decomposition import fpca
+from fda_engine.decomposition.axes import principal_axes
 from fda_engine.errors import InputError
 from tests.oracles import fine_rule
 
@@ -51,6 +52,14 @@ def test_repeated_eigenvalues_are_all_found(width):
     phases = np.arange(500)[:, None] / 500
     curves, weights = on_grid(np.exp(np.cos(2 * np.pi * (np.linspace(0, 1, 500) - phases)) / width))
     assert_allclose(fpca(curves, 4).variances, literal(curves.coefficients, weights)[0][:4], rtol=1e-8)
+
+
+@pytest.mark.parametrize("copies", [3, 4, 6])
+def test_an_eigenvalue_is_found_as_often_as_it_is_planted(rng, copies):
+    sizes = np.array([2.0] * copies + [1, 0.5, 0.2, 0.1])
+    left = np.linalg.qr(np.column_stack([np.ones(400), rng.normal(size=(400, len(sizes)))])).Q[:, 1:]
+    data = left * sizes @ np.linalg.qr(rng.normal(size=(400, len(sizes)))).Q.T
+    assert_allclose(principal_axes(data, np.zeros(400), np.ones(400), 7)[0], sizes[:7] ** 2, rtol=1e-9)
 
 
 def test_faint_components_are_accurate_and_rank_is_exact(rng):
