@@ -13,7 +13,7 @@ from fda_engine.cubics import Cubics
 from fda_engine.curves import Curves
 from fda_engine.errors import curve_names, warn
 from fda_engine.links import Linked
-from fda_engine.newton import minimize
+from fda_engine.newton import Minimum, minimize
 from fda_engine.progress import stage, tracked
 from fda_engine.registration.warp_misfit import WarpCriterion, WarpMisfit, is_pinched
 from fda_engine.registration.warping import Warping, cell_count, centering, sampled, with_fixed_ends
@@ -22,6 +22,7 @@ from fda_engine.smoothing.axis import Axis
 MOST_CELLS, MOST_DEFAULT_SIZE = 2000, 40
 _MOST_ROUNDS = 40
 _STIFFNESS = 0.1
+_POOR = 0.1  # an objective, as a share of the template's variance
 _BLURS = (1 / 8, 1 / 24)  # as shares of the domain
 
 
@@ -127,10 +128,7 @@ class _Fitter:
         return total / len(self.values)
 
     def fit(self, template: Array, lambda_: float, start: _Found | None) -> _Found:
-        """From `start`; or else the better of a start at the identity and one from blurred curves.
-
-        Blurring lets features find each other that do not overlap at first.
-        """
+        """From `start`; or else the best of several starts, the identity among them."""
         count, stiffness = len(self.values), lambda_ * self.roughness
         found = _Found(
             np.zeros((count, len(stiffness))),
@@ -148,17 +146,41 @@ class _Fitter:
                 misfit, first, stiffness, np.inf if is_flat else negligible, 1e-7 if start else 1e-10, 200
             )
             if start is None and not is_flat:
-                for blur in _BLURS:
-                    rough = self._misfit(rows, template, blur)
-                    mild = self.lambda_per_misfit * rough.template.var(axis=1).sum() / 10
-                    first = minimize(rough, first, mild * self.roughness, negligible, 1e-3, 10).coefficients
+                first = self._from_blurred(rows, template, first, negligible)
                 best = best.improved(
                     np.arange(len(first)), minimize(misfit, first, stiffness, negligible, 1e-10, 200)
                 )
+                best = self._from_tilted(misfit, best, stiffness, negligible)
             found.coordinates[rows], found.warps[rows] = best.coefficients, misfit.warps(best.coefficients)[0]
             found.misfit[rows] = best.misfit
             found.converged[rows] = best.converged & ~is_pinched(np.diff(found.warps[rows]), 5e3)
         return found
+
+    def _from_blurred(self, rows: slice, template: Array, start: Array, negligible: Array) -> Array:
+        """Blurring lets features find each other that do not overlap at first."""
+        for blur in _BLURS:
+            rough = self._misfit(rows, template, blur)
+            mild = self.lambda_per_misfit * rough.template.var(axis=1).sum() / 10
+            start = minimize(rough, start, mild * self.roughness, negligible, 1e-3, 10).coefficients
+        return start
+
+    def _from_tilted(self, misfit: WarpMisfit, best: Minimum, stiffness: Array, negligible: Array) -> Minimum:
+        """A poor fit may have met the wrong feature, so it starts again from an early warp and a late one."""
+        poor = np.flatnonzero(best.objective > _POOR * misfit.template.var(axis=1).sum())
+        if not len(poor):
+            return best
+        tilt = np.linalg.lstsq(self.design, np.linspace(-0.5, 0.5, len(self.design)))[0]
+        for start in (tilt, -tilt):
+            again = minimize(
+                lambda coordinates, rows: misfit(coordinates, poor[rows]),
+                np.tile(start, (len(poor), 1)),
+                stiffness,
+                negligible[poor],
+                1e-10,
+                200,
+            )
+            best = best.improved(poor, again)
+        return best
 
     def mean(self, warps: Array) -> Array:
         """Of the registered curves, in the time that makes the mean warp the identity. Else all could drift."""

@@ -133,8 +133,9 @@ class _Likelihood:
         self._cut(first_cells(basis))
         level = np.linalg.lstsq(self._design, np.ones(len(self._design)))[0]
         level /= np.linalg.norm(level)
-        # Unless it is penalised, nothing fixes the level, and the inverse would be all rounding along it.
-        self._anchor = np.outer(level, level) * (np.abs(level[axis.roughness > 0]).max(initial=0) < 1e-6)
+        # Only the penalty can fix the level. If it does not, steps and inverses would be all rounding along it.
+        is_free = np.abs(level[axis.roughness > 0]).max(initial=0) < 1e-6
+        self._anchor = np.outer(level, level) * (1 if is_free else 1e-10)
 
     def _cut(self, cells: Array) -> None:
         rule = gauss_rule(cells, NODES)
@@ -154,7 +155,7 @@ class _Likelihood:
         return Expansion(
             counts * (peaks + np.log(totals))[:, 0] - np.vecdot(self._sums[rows], coordinates),
             (counts[:, None] * means - self._sums[rows]) / 2,
-            counts[:, None, None] / 2 * curvature,
+            counts[:, None, None] * (curvature / 2 + self._anchor),
         )
 
     def candidates(self) -> Array:
@@ -185,16 +186,21 @@ class _Likelihood:
 
     def linearized(self, found: Minimum, lambdas: Array) -> tuple[Array, Array]:
         """The inverse of the penalised Hessian, and the degrees of freedom. The constant counts for none."""
-        anchored = found.curvature + self._counts[:, None, None] * self._anchor
-        covariance = np.linalg.inv(penalized(anchored, lambdas[:, None] * self._axis.roughness))
-        return covariance / 2, np.einsum("njk,njk->n", covariance, found.curvature)
+        covariance = np.linalg.inv(penalized(found.curvature, lambdas[:, None] * self._axis.roughness))
+        unanchored = found.curvature - self._counts[:, None, None] * self._anchor
+        return covariance / 2, np.einsum("njk,njk->n", covariance, unanchored)
 
     def scan(self, lambdas: Array) -> Trials:
         fields, path = np.zeros((5, *lambdas.shape)), np.empty((*lambdas.shape, self._sums.shape[1]))
         coordinates = self.path.start_for(lambdas[:, -1])
         scatter = self._products - self._sums[:, :, None] * self._sums[:, None] / self._counts[:, None, None]
+        failures = 0
         for step in reversed(range(lambdas.shape[1])):
-            found = self.fit(lambdas[:, step], coordinates, _IMMATERIAL / 100, attempts=3)
+            # Once every fit keeps ending in spikes, those at smaller λ would too, and slowly.
+            found = self.fit(
+                lambdas[:, step], coordinates, _IMMATERIAL / 100, attempts=3 if failures < 3 else 0
+            )
+            failures = 0 if found.converged.any() else failures + 1
             coordinates = path[:, step] = found.coefficients
             covariance, fields[1, :, step] = self.linearized(found, lambdas[:, step])
             optimism = np.einsum("njk,njk->n", covariance, scatter) * self._counts / (self._counts - 1)

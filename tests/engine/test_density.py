@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
 
-from fda_engine.basis import BSpline
+from fda_engine.basis import BSpline, Polynomial
 from fda_engine.basis.penalty import Penalty
 from fda_engine.errors import muted
 from fda_engine.smoothing.density import density_basis, density_domain, estimate_densities
@@ -62,3 +62,11 @@ def test_defaults_come_near_the_truth(rng, truth, digits, most_error):
 def test_a_far_outlier_leaves_the_rest_alone(rng):
     fit = automatic(np.append(rng.normal(size=300), 3000))
     assert_allclose(fit.quantiles(np.array([0.16, 0.5, 0.84]))[0], [-1, 0, 1], atol=0.2)
+
+
+@pytest.mark.parametrize("penalty", [Penalty(2, 0.0), Penalty((1e-18, 0.0), 1e-9)])
+@pytest.mark.parametrize("length", [1.0, 134_393.0, 6e9])
+def test_the_constant_alone_gives_the_uniform_density(rng, penalty, length):
+    samples = [length * rng.random(count) for count in range(15, 25)]
+    fit = estimate_densities(samples, Polynomial((0, length), 1), penalty)
+    assert_allclose(fit.logs(np.array([length / 2])), -np.log(length), atol=1e-6)

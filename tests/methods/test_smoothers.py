@@ -200,3 +200,11 @@ def test_groups_get_a_density_each(rng):
 def test_refusals_name_the_field(spec, pointer, words):
     fault = refusal({**GROWTH, **spec})
     assert (fault.pointer, words in fault.detail) == (pointer, True), fault.detail
+
+
+def test_default_registration_brings_every_boys_spurt_together():
+    boys = {"data": GROWTH["data"], "select": [f"boy{row:02}" for row in range(1, 40)]}
+    heights = result({"method": "smooth", **boys, "constraint": "increasing"})["curves"]
+    ages = np.linspace(8, 18, 101)
+    aligned = result({"method": "register", "data": heights, "derivative": 2, "grid": ages})
+    assert np.ptp(ages[np.argmin(aligned["curves"]["values"], axis=1)]) < 1
