@@ -52,10 +52,13 @@ STYLE = {
 def label(text: object, most: int = 40) -> str:
     """Short, and free of the characters that XML cannot hold."""
     clean = re.sub("[\x00-\x1f\x7f\ud800-\udfff\ufffe\uffff]", "\ufffd", str(text))
-    clean += "\u200b" * bool(
-        re.fullmatch("__.*__|constructor|[a-z]+[A-Z][a-zA-Z]+", clean)
-    )  # Vega keys objects by labels
+    if re.fullmatch("__.*__|constructor|[a-z]+[A-Z][a-zA-Z]+", clean):  # Vega keys objects by labels
+        clean += "\u200b"
     return clean if len(clean) <= most else f"{clean[: most // 2]}…{clean[1 - most // 2 :]}"
+
+
+def notes(*parts: str | None) -> str:
+    return "; ".join(filter(None, parts))
 
 
 def panel(

@@ -22,7 +22,7 @@ from fda_methods.plots.chart import (
     rule,
     table,
 )
-from fda_methods.plots.parts import LABELS, Shown, curves_plot, numbers_panel, scores_panel
+from fda_methods.plots.parts import EACH_DEPTH, LABELS, Shown, curves_plot, scores_panel
 from fda_methods.plots.plot import Plot
 
 _MOST_LEAVES = 50
@@ -194,9 +194,7 @@ def _confusion(result: Document) -> Chart:
 DISTANCES = (Plot("distances", "Distances", "distances", _distances),)
 DEPTHS = (
     Plot("median", "The median and the trimmed mean (dashed)", "median_curve.basis", _deepest),
-    Plot(
-        "depths", "Depths", "depths", lambda result: numbers_panel(result["ids"], result["depths"], "depth")
-    ),
+    EACH_DEPTH,
     Plot("dd", "Depth against depth", "group_depths.0.1", _depth_against_depth),
 )
 OUTLIERS = (

@@ -14,11 +14,13 @@ from fda_methods.plots.chart import (
     by_name,
     dots,
     lines,
+    notes,
     panel,
     panels,
     rule,
 )
 from fda_methods.plots.parts import (
+    EACH_DEPTH,
     LABELS,
     SCORES,
     SEARCH,
@@ -52,7 +54,7 @@ def _effects(result: Document) -> Chart:
     names = [name for name in terms if name != "intercept"] or list(terms)
     note = next((band_note(terms[name]["band"]) for name in names if "band" in terms[name]), None)
     chart = panels([(name, _effect(terms[name])) for name in names[:MOST_PANELS]], len(names), height=200)
-    return chart | {"title": {"text": "; ".join(filter(None, [chart.get("title", {}).get("text"), note]))}}
+    return chart | {"title": {"text": notes(chart.get("title", {}).get("text"), note)}}
 
 
 def _searches(result: Document) -> Chart:
@@ -206,9 +208,7 @@ ITEMS = (
 PREDICTIONS = (
     Plot("predictions", "Predictions", "predictions", _predictions),
     LABELS,
-    Plot(
-        "depths", "Depths", "depths", lambda result: numbers_panel(result["ids"], result["depths"], "depth")
-    ),
+    EACH_DEPTH,
     *REGISTRATION,
     curves_plot("curves", "Curves", "curves", band="band"),
     SCORES,

@@ -90,9 +90,8 @@ def ribbons(band: Document | None, rows: Sequence[int] | Indices) -> list[Chart]
 def band_note(band: Document | None) -> str | None:
     if band is None:
         return None
-    return f"{100 * band['level']:g}% band: pointwise" + ", and lighter, simultaneous" * (
-        "simultaneous_lower" in band
-    )
+    kinds = "pointwise, and lighter, simultaneous" if "simultaneous_lower" in band else "pointwise"
+    return f"{100 * band['level']:g}% band: {kinds}"
 
 
 def curves_panel(
@@ -158,6 +157,9 @@ def _labels(result: Document) -> Chart:
     return by_name("curves", list(counts), np.array(list(counts.values())))
 
 
+EACH_DEPTH = Plot(
+    "depths", "Depths", "depths", lambda result: numbers_panel(result["ids"], result["depths"], "depth")
+)
 LABELS = Plot("labels", "Curves by label", "labels", _labels)
 SCORES = Plot(
     "scores", "Scores", "scores", lambda result: scores_panel(result["ids"], result["scores"], "score")

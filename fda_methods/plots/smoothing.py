@@ -18,6 +18,7 @@ from fda_methods.plots.chart import (
     bars,
     dots,
     lines,
+    notes,
     panel,
     panels,
     ribbon,
@@ -79,7 +80,7 @@ def _phase_plane(result: Document) -> Chart:
         "velocity",
         "acceleration",
         *layers,
-        note="; ".join(filter(None, [shown.note, "dots mark the start"])),
+        note=notes(shown.note, "dots mark the start"),
         width=400,
         height=360,
     )
@@ -108,9 +109,7 @@ def _mean(result: Document) -> Chart:
         order = np.argsort(deviation["t"])
         center, width = mean.functions(t := deviation["t"][order])[0], deviation["values"][order]
         layers.insert(0, ribbon(t, center - width, center + width, GREY, 0.15))
-    note = "; ".join(
-        filter(None, [deviation and "grey: ± 1 standard deviation", band_note(result.get("band"))])
-    )
+    note = notes(deviation and "grey: ± 1 standard deviation", band_note(result.get("band")))
     return panel("t", "value", *layers, mean.lines(BLUE), note=note)
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.special import stdtr, stdtrit
 
+from fda_engine.arrays import Array
 from fda_methods.documents import Document
 from fda_methods.plots.chart import GREY, INK, RED, Chart, lines, panel, ribbon, rule, spans
 from fda_methods.plots.parts import curves_plot
@@ -26,7 +27,7 @@ def _pointwise(result: Document) -> Chart:
     return panel("t", "statistic", spans(test["significant_intervals"]), *drawn, note=note)
 
 
-def _tail(x: str, values: np.ndarray, tails: np.ndarray, observed: float, note: str) -> Chart:
+def _tail(x: str, values: Array, tails: Array, observed: float, note: str) -> Chart:
     layers = (
         ribbon(values, 0 * tails, tails, GREY, 0.25),
         lines(values, tails, color=INK),

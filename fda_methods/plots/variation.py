@@ -16,6 +16,7 @@ from fda_methods.plots.chart import (
     dots,
     label,
     lines,
+    notes,
     panel,
     panels,
     rule,
@@ -182,7 +183,7 @@ def _registration(result: Document) -> Chart:
     chart = panels([("before", before), ("after", aligned)], height=260)
     return chart | {
         "resolve": {"scale": {"y": "shared"}},
-        "title": {"text": "; ".join(filter(None, [after.note, "black: their mean"]))},
+        "title": {"text": notes(after.note, "black: their mean")},
     }
 
 
