@@ -50,7 +50,7 @@ def indicators(codes: Indices, count: int | None = None) -> Array:
 
 def averaging(codes: Indices) -> Array:
     """The weights, as [group, row], that give each group's mean."""
-    members = codes == np.arange(codes.max() + 1)[:, None]
+    members = indicators(codes).T
     weights: Array = members / members.sum(axis=1, keepdims=True)
     return weights
 

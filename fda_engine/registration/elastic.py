@@ -69,11 +69,8 @@ def fine_samples(curves: Curves, most_cells: int) -> Array:
 def pair_squares(templates: Array, values: Array, *, phase: bool) -> Array:
     """The squared Fisher-Rao distances in amplitude, or in `phase`, between two sets of `fine_samples`."""
     roots, fine_roots = velocity_roots(values[:, :, ::_FINER]), velocity_roots(values)
-    squares, count, energies = (
-        np.empty((len(templates), len(values))),
-        fine_roots.shape[2],
-        row_squares(fine_roots[:, 0]),
-    )
+    squares = np.empty((len(templates), len(values)))
+    count, energies = fine_roots.shape[2], row_squares(fine_roots[:, 0])
     for row, template in enumerate(templates[:, None]):
         with quietly():
             paths = _fine_paths(template, roots, fine_roots)
