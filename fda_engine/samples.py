@@ -8,7 +8,7 @@ from typing import Self, SupportsInt
 
 import numpy as np
 
-from fda_engine.arrays import Array, Indices, Interval, Mask, blocks, groups, triangular_root
+from fda_engine.arrays import Array, Indices, Interval, Mask, blocks, groups, ratio, triangular_root
 from fda_engine.basis import Grid
 from fda_engine.curves import Curves
 from fda_engine.errors import InputError, curve_name
@@ -128,18 +128,11 @@ class Runs:
         groups = [np.flatnonzero(self.counts == count) for count in np.unique(self.counts)]
         return [(rows, self.starts[rows, None] + np.arange(self.counts[rows[0]])) for rows in groups]
 
-    def products(self, left: Array, right: Array) -> Array:
-        """leftᵀright over each curve's points."""
-        found = np.empty((len(self), left.shape[1], right.shape[1]))
+    def products(self, columns: Array) -> Array:
+        """columnsᵀcolumns over each curve's points."""
+        found = np.empty((len(self), columns.shape[1], columns.shape[1]))
         for rows, places in self._by_count:
-            found[rows] = left[places].mT @ right[places]
-        return found
-
-    def applied(self, design: Array, matrices: Array) -> Array:
-        """Each point's row of `design` times its curve's matrix."""
-        found = np.empty((len(design), matrices.shape[2]))
-        for rows, places in self._by_count:
-            found[places] = design[places] @ matrices[rows]
+            found[rows] = (own := columns[places]).mT @ own
         return found
 
     def sums(self, numbers: Array) -> Array:
@@ -209,6 +202,14 @@ class Samples:
             [len(panel.t) for panel in self.panels], list(map(len, rows))
         )
         return counts
+
+    @cached_property
+    def spans(self) -> Array:
+        """The share of the domain between each curve's first point and its last."""
+        spans = np.empty(len(self))
+        for panel in self.panels:
+            spans[panel.rows] = panel.t[-1] - panel.t[0]
+        return ratio(spans, self.domain[1] - self.domain[0])
 
     @cached_property
     def runs(self) -> Runs:

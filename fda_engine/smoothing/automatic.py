@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from fda_engine.basis import BSpline
 from fda_engine.basis.penalty import Penalty, TargetDf
-from fda_engine.errors import FitWarning
+from fda_engine.errors import FitWarning, curve_names, warn
 from fda_engine.samples import Samples
 from fda_engine.smoothing.least_squares import smooth
 from fda_engine.smoothing.result import Fit, Smooth
@@ -37,6 +37,11 @@ def smooth_automatically(
     samples: Samples, penalty: Penalty, derivative: int = 0, most_breaks: int = MOST_BREAKS
 ) -> Smooth:
     basis = starting_basis(samples, penalty, derivative)
+    if (short := samples.spans < 0.75).any():
+        warn(
+            f"The points of {curve_names(short)} span less than three quarters of the domain, and beyond them "
+            'the fit is a guess. Use a window that all curves cover, or pool them with "pace" in fpca.'
+        )
     return with_room(samples, basis, lambda each: smooth(samples, each, penalty), most_breaks)
 
 

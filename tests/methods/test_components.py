@@ -204,9 +204,10 @@ def test_sparse_curves_default_to_pace_which_finds_the_planted_model(sparse):
     assert_allclose(fit["mean"]["values"][0], t**2, atol=0.3)
     same_up_to_sign(fit["components"]["values"], waves(t)[:2], atol=0.25)
     assert_allclose([*fit["variances"], fit["noise_variance"]], [4, 1, 0.09], rtol=0.3)
-    assert 0.88 < np.mean((fit["band"]["lower"] <= truth) & (truth <= fit["band"]["upper"])) < 0.99
-    again = result({"method": "predict", "model": fit, "data": data})
+    assert 0.92 < np.mean((fit["band"]["lower"] <= truth) & (truth <= fit["band"]["upper"])) < 0.98
+    again = result({"method": "predict", "model": fit, "data": data, "grid": t})
     assert_allclose(again["scores"], fit["scores"], atol=1e-7)
+    assert_allclose(again["band"]["upper"], fit["band"]["upper"], atol=1e-7)
 
 
 def test_scores_under_a_written_model_are_conditional_expectations(rng):

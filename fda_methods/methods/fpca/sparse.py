@@ -7,7 +7,9 @@ from scipy.special import ndtri
 
 from fda_engine.basis import Basis, BSpline
 from fda_engine.basis.penalty import Penalty, TargetDf
-from fda_engine.decomposition.sparse import MOST_FUNCTIONS, SparseModel, pace
+from fda_engine.decomposition.pooled import MOST_RANK, pace
+from fda_engine.decomposition.pooled_sums import pooled_width
+from fda_engine.decomposition.sparse import SparseModel
 from fda_engine.errors import InputError, warn, within
 from fda_engine.samples import Samples
 from fda_methods.cost import FLOPS, Cost
@@ -32,35 +34,36 @@ def prepare(spec: FpcaSpec, block: OpenBlock) -> Work[FpcaResult]:
     with within(ids=roster.ids):
         sampling = Sampling.of(spec, block.content())
     check_spread(outline := sampling.outline, spec.basis)
-    for_mean = spec.penalty.build() if spec.penalty else Penalty(2, "cv")
-    for_surface = (
-        spec.component_penalty.build() if spec.component_penalty else Penalty(for_mean.operator, "cv")
+    for_mean = spec.penalty.build() if spec.penalty else Penalty(2, "reml")
+    for_components = (
+        spec.component_penalty.build() if spec.component_penalty else Penalty(for_mean.operator, "reml")
     )
     if isinstance(spec.basis, str):
         raise InputError(
             "Sparse samples are pooled, not interpolated. Name a basis, or leave it out.", "basis"
         )
-    order = max(4, for_mean.order + 2, for_surface.order + 2)
+    order = max(4, for_mean.order + 2, for_components.order + 2)
     basis: Basis = (
         built(spec.basis, sampling) if spec.basis else BSpline.uniform(outline.domain, 26 + order, order)
     )
-    for penalty, field in ((for_mean, "penalty"), (for_surface, "component_penalty")):
+    for penalty, field in ((for_mean, "penalty"), (for_components, "component_penalty")):
         basis.check_derivative(penalty.order, field, "operator")
         if isinstance(penalty.lambda_, TargetDf):
             raise InputError(
                 'With "pace", give lambda as a number, or leave it to be chosen.', field, "lambda"
             )
 
+    least = int(max(1, spec.components))
+
     def compute() -> FpcaResult:
         if spec.estimator is None:
             warn(
-                'Most curves have few points, so they were pooled by the estimator "pace". "dense" smooths each alone.'
+                "The curves have few points, or cover only part of the domain, so they were pooled by the estimator "
+                '"pace". "dense" smooths each alone.'
             )
         with within(ids=roster.ids):
             samples = sampling.take()[0]
-        model, mean_lambda, surface_lambda = pace(
-            samples, basis, for_mean, for_surface, int(max(1, spec.components))
-        )
+        model, mean_lambda, first_lambda = pace(samples, basis, for_mean, for_components, least)
         shares = model.variances / model.variances.sum()
         count = spec.components
         if isinstance(count, float):
@@ -79,22 +82,28 @@ def prepare(spec: FpcaSpec, block: OpenBlock) -> Work[FpcaResult]:
             variances=model.variances[:count],
             total_variance=float(model.variances.sum()),
             explained=shares[:count],
-            lambda_=surface_lambda,
+            lambda_=first_lambda,
             covariance=SurfaceSet.of(model.covariance),
+            error_covariance=SurfaceSet.of(model.error_covariance) if model.error_covariance else None,
             noise_variance=model.noise_variance,
             mean_lambda=mean_lambda,
             preparation=Preparation.model_construct(window=spec.window, at=spec.at, transform=spec.transform),
         )
 
+    size, rank = basis.size, min(max(least, MOST_RANK), basis.size) + 1
+    band, typical = size * pooled_width(basis), min(max(least, 3), rank) + 2
+    a_round = 4e-4 + len(roster) * typical**2 * (4 * band / FLOPS + 1e-9 * typical)
+    a_round += (typical * size) ** 2 * 3e-9 + 6 * size**3 / FLOPS
     cost = Cost(
-        0.08 + 6e-5 * len(roster) + outline.value_count * (2e-6 + 12 * basis.size**2 / FLOPS),
-        2e7 + 40 * outline.value_count + 300 * len(roster),
-        2 * basis.size**2,
-        surfaces=1,
+        25 * a_round + outline.value_count * (3e-7 + 6 * size**2 / FLOPS),
+        4e6
+        + 10 * outline.value_count
+        + (len(roster) + 6 * rank**2 + size) * (band + 3 * size)
+        + 4 * rank * size**2,
+        3 * size**2,
+        surfaces=2,
     )
-    cost += Cost.of_factoring(4 * basis.size, basis.size).repeated(12) + Cost.of_functions(
-        MOST_FUNCTIONS + 1, basis.size
-    )
+    cost += Cost.of_factoring(4 * size, size).repeated(3) + Cost.of_functions(rank, size)
     return Work(compute, cost + inference_cost(outline, basis, spec.grid), basis.domain)
 
 
@@ -121,5 +130,5 @@ def inferred(
 
 def inference_cost(samples: Samples, basis: Basis, grid: GridSpec | None) -> Cost:
     values = len(samples) * point_count(grid)
-    cost = Cost(4e-5 * len(samples) + 1e-6 * samples.value_count, result=3 * values + 20 * len(samples) + 200)
-    return cost + Cost.of_functions(len(samples), basis.size) + Cost.of_passes(values, 40, 24)
+    cost = Cost(5e-6 * len(samples) + 3e-7 * samples.value_count, result=3 * values + 20 * len(samples) + 200)
+    return cost + Cost.of_functions(len(samples), basis.size) + Cost.of_passes(values, 10, 12)

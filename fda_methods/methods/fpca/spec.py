@@ -22,7 +22,7 @@ class FpcaSpec(CurvesBlock, JobSpec):
     components: Annotated[int, Field(ge=1, le=1_000_000)] | Annotated[float, Field(gt=0, le=1)] = 0.95
     """A count, or a share of the variance for the fewest components that reach it."""
     component_penalty: HeldOutPenalty | None = None
-    """Maximise var⟨ξ, x⟩ / (‖ξ‖² + λ‖Lξ‖²). With "pace", it is the penalty on the covariance."""
+    """Maximise var⟨ξ, x⟩ / (‖ξ‖² + λ‖Lξ‖²). With "pace", it is on each component times its standard deviation."""
     rotation: Literal["varimax"] | None = None
     dimension_weights: dict[str, Positive] | Literal["variance"] | None = None
     """In the inner product, by name; or such as to give each dimension a total variance of 1."""
@@ -31,7 +31,7 @@ class FpcaSpec(CurvesBlock, JobSpec):
     scalar_weight: Positive | Literal["length", "length_per_scalar", "variance"] | None = None
     """C² in ∫x₁x₂ + C²y₁·y₂. By default "variance", which gives curves and scalars equal shares."""
     estimator: Literal["dense", "pace"] | None = None
-    """By default "pace" if the block asks for no smoothing and most curves have 15 points of their own or fewer."""
+    """By default "pace" if the block asks for no smoothing, and the curves have few points or cover only part of t."""
     bootstrap: BootstrapOptions | None = None
     """Bands for the components, the mean, the variances and the loadings."""
     level: Level | None = None
@@ -59,7 +59,7 @@ class FpcaResult(PerCurveResult):
     explained: Vector
     """The share of the total variance that each component adds to those before it."""
     lambda_: float | None = None
-    """Of the `component_penalty`."""
+    """Of the `component_penalty`. With "pace", a searched λ is each component's own, and this is the first's."""
     search: LambdaSearch | None = None
     rotation: Matrix | None = None
     """Row k mixes the unrotated components into component k."""
@@ -75,8 +75,10 @@ class FpcaResult(PerCurveResult):
     variance_band: Band | None = None
     loading_band: Band | None = None
     curves: CoefficientSet | None = None
-    """For "pace", as are the next three: each curve from its scores."""
+    """For "pace", as are the next four: each curve from its scores."""
     covariance: SurfaceSet | None = None
+    error_covariance: SurfaceSet | None = None
+    """What estimating the model adds to the error of a typical curve. The bands include it."""
     noise_variance: float | None = None
     mean_lambda: float | None = None
     preparation: Preparations

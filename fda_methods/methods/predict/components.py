@@ -1,5 +1,7 @@
 """New curves in the components of an `fpca`."""
 
+from functools import partial
+
 import numpy as np
 
 from fda_engine.basis.base import check_covers, check_inside
@@ -62,9 +64,14 @@ def _sparse(
     spec: PredictSpec, model: FpcaModel, stated: Stated, noise_variance: float
 ) -> Work[PredictResult]:
     mean, components = stated.mean.dimensions[0], stated.modes.dimensions[0]
-    size, surface, variances = mean.basis.size, model.covariance, model.variances
+    size, surface, errors, variances = (
+        mean.basis.size,
+        model.covariance,
+        model.error_covariance,
+        model.variances,
+    )
     if stated.names or (
-        surface.coefficients.shape != (size, size)
+        any(each.coefficients.shape != (size, size) for each in (surface, errors or surface))
         if surface
         else variances is None or len(variances) != len(components)
     ):
@@ -80,8 +87,12 @@ def _sparse(
 
     def compute() -> PredictResult:
         if surface is not None:
+            held = partial(Surface, mean.basis, mean.basis)
             whole = SparseModel.of_surface(
-                mean, Surface(mean.basis, mean.basis, surface.coefficients), noise_variance
+                mean,
+                held(surface.coefficients),
+                noise_variance,
+                held(errors.coefficients) if errors else None,
             )
         else:
             whole = SparseModel(mean, components, np.abs(np.asarray(variances)), noise_variance)

@@ -77,6 +77,7 @@ class FpcaModel(Model):
     noise_variance: Positive | None = None
     """With this, scores are conditional expectations, under `covariance` or else `variances`."""
     covariance: SurfaceSet | None = None
+    error_covariance: SurfaceSet | None = None
     variances: Vector | None = None
     preparation: Preparations | None = None
 

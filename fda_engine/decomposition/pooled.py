@@ -1,0 +1,216 @@
+"""The mean and covariance of sparse samples, from the pooled points of all curves."""
+
+from copy import copy
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from fda_engine.arrays import Array
+from fda_engine.basis import Basis
+from fda_engine.basis.base import check_inside
+from fda_engine.basis.penalty import Penalty, penalty_root
+from fda_engine.curves import Curves, Surface
+from fda_engine.decomposition.pooled_sums import Expected, PooledSums
+from fda_engine.decomposition.sparse import LEAST_NOISE, SparseModel, no_variation
+from fda_engine.errors import InputError, warn
+from fda_engine.samples import Runs, Samples
+from fda_engine.smoothing.axis import Axis
+
+MOST_FUNCTIONS = 50
+"""The components are held in so many of the basis's smoothest functions."""
+MOST_RANK = 16
+"""Unless more components are asked for."""
+_MOST_ROUNDS = 300
+_IMMATERIAL = 0.2  # a change in the criterion over two rounds
+_FIRST_SHARE = 0.3  # of the noise, which a new component starts with
+
+
+def pace(
+    samples: Samples, basis: Basis, mean_penalty: Penalty, component_penalty: Penalty, least: int = 1
+) -> tuple[SparseModel, float, float]:
+    """A model that keeps `least` components however faint, and the λ of its mean and of its first component.
+
+    Curve i is f₀ + Σₖ aᵢₖfₖ + noise, for standard normal a (James, Hastie and Sugar 2000, Biometrika 87).
+    EM maximises the log-likelihood less Σₖ λₖ∫(Lfₖ)² / 2σ², and moves each searched λ towards its greatest
+    marginal likelihood (Wood and Fasiolo 2017, Biometrics 73). Components join one by one while Akaike's
+    criterion falls: EM is very slow to be rid of spare ones, and at fixed visits they would pass for the noise.
+    """
+    check_inside(basis.domain, samples.points, "basis", "domain")
+    if np.count_nonzero(samples.point_counts > 1) < 3:
+        raise InputError(
+            "A covariance needs three or more curves that have at least two points each.", "data"
+        )
+    fit, clear_count = _Fit(samples.runs, basis, mean_penalty, component_penalty, least), 0
+    while fit.rank < min(max(MOST_RANK, least), basis.size, MOST_FUNCTIONS):
+        settled = (trial := fit.grown()).settle()
+        if trial.criterion < fit.criterion - 2:
+            clear_count += 1
+        elif fit.rank >= least:
+            break
+        fit, converged = trial, settled
+    if not converged:
+        warn(f"The model was still moving after {_MOST_ROUNDS} rounds. Use a smaller basis, or give lambda.")
+    if clear_count < least:
+        warn(
+            f"Only {clear_count} of the components can be told from the noise. The shapes of the others mean little."
+        )
+    return fit.model(), float(fit.lambdas[0]), float(fit.lambdas[1])
+
+
+@dataclass(frozen=True)
+class _Smoother:
+    """Fits one function. `density` is what the points weigh on a function of unit norm."""
+
+    axis: Axis
+    given: float | None
+    density: float
+
+    @classmethod
+    def of(cls, basis: Basis, penalty: Penalty, density: float, most: int | None = None) -> Self:
+        axis = Axis.of(basis, Penalty(penalty.operator))
+        smoothest = np.argsort(axis.roughness, kind="stable")[:most]
+        given = penalty.lambda_ if isinstance(penalty.lambda_, float | int) else None
+        return cls(Axis(axis.transform[:, smoothest], axis.roughness[smoothest]), given, density)
+
+    @property
+    def first_lambda(self) -> float:
+        return self._leaving(len(self.axis.roughness) // 2 + 1) if self.given is None else self.given
+
+    def _leaving(self, df: int) -> float:
+        """The λ that leaves about so many degrees of freedom."""
+        rough = self.axis.roughness[self.axis.roughness > 0]
+        return self.density / max(self.axis.roughness[:df][-1], 1e-4 * rough[0]) if len(rough) else 0.0
+
+    def covariance(self, gram: Array, lambda_: float) -> Array:
+        """In the axis's coordinates, with a ridge for what neither the points nor the penalty fix."""
+        total = self.axis.transform.T @ gram @ self.axis.transform
+        total.flat[:: len(total) + 1] += lambda_ * self.axis.roughness + 1e-9 * self.density
+        return np.asarray(np.linalg.inv(total), dtype=float)
+
+    def smoother(self, gram: Array) -> Array:
+        return self.axis.transform @ self.covariance(gram, self.first_lambda) @ self.axis.transform.T
+
+    def next_lambda(
+        self, lambda_: float, coordinates: Array, df: float, noise: float, least_df: int
+    ) -> float:
+        if self.given is not None or not lambda_:
+            return lambda_
+        spent = noise * max(df - int(np.sum(self.axis.roughness == 0)), 1e-3)
+        moved = max(
+            spent / max(float(coordinates**2 @ self.axis.roughness), spent / lambda_ / 10), lambda_ / 10
+        )
+        return float(max(min(moved, self._leaving(least_df)), 1e-5 * self.density / self.axis.roughness[-1]))
+
+
+class _Fit:
+    """Row 0 of `functions` is the mean less `level`, and the others are the components times their deviations."""
+
+    def __init__(
+        self, runs: Runs, basis: Basis, mean_penalty: Penalty, component_penalty: Penalty, least: int
+    ) -> None:
+        self._basis, self._least, density = basis, least, len(runs.t) / basis.length
+        self._for_mean = _Smoother.of(basis, mean_penalty, density)
+        self._for_components = _Smoother.of(basis, component_penalty, density, MOST_FUNCTIONS)
+        self._mean_root = penalty_root(basis, mean_penalty.operator)
+        # Fitting what the mean adds to the level, where that is free, keeps the digits that a large level costs.
+        free = self._for_mean.axis.transform[:, self._for_mean.axis.roughness == 0]
+        t = np.linspace(*basis.domain, basis.resolution)
+        self._level = free @ np.linalg.lstsq(basis.design(t) @ free, np.full(len(t), runs.values.mean()))[0]
+        self._sums = PooledSums(runs, basis, self._level)
+        if self._sums.squares <= 1e-26 * (runs.values @ runs.values):
+            raise no_variation()
+        mean = self._for_mean.smoother(self._sums.gram) @ self._sums.pull
+        self._functions, self.lambdas = mean[None], [self._for_mean.first_lambda]
+        self._least_noise = LEAST_NOISE * self._sums.squares / len(runs.t)
+        self._noise = max((self._sums.squares - mean @ self._sums.pull) / len(runs.t), self._least_noise)
+        self.criterion = len(runs.t) * (np.log(self._noise) + 1)
+
+    @property
+    def rank(self) -> int:
+        return len(self._functions) - 1
+
+    def grown(self) -> Self:
+        """The smooth function that would fit most of each curve's residuals takes over some of the noise."""
+        smoother, sums = self._for_components, self._sums
+        covariance = smoother.covariance(sums.gram, smoother.first_lambda)
+        values, vectors = np.linalg.eigh(covariance)
+        root = smoother.axis.transform @ vectors * np.sqrt(values.clip(0))
+        best = (
+            root
+            @ np.linalg.eigh(root.T @ sums.residual_products(self._functions, self._noise) @ root)[1][:, -1]
+        )
+        grown = copy(self)
+        grown._functions = np.vstack(
+            [self._functions, best * np.sqrt(_FIRST_SHARE * self._noise * sums.point_count)]
+        )
+        grown.lambdas, grown._noise = [*self.lambdas, smoother.first_lambda], self._noise * (1 - _FIRST_SHARE)
+        return grown
+
+    def settle(self) -> bool:
+        """Whether it did. A spare component that fades ends the trial."""
+        criteria = []
+        for _ in range(_MOST_ROUNDS):
+            self._improve()
+            criteria.append(self.criterion)
+            if len(criteria) > 2 and (
+                (self._faded and self.rank > self._least) or np.ptp(criteria[-3:]) < _IMMATERIAL
+            ):
+                return True
+        return False
+
+    def _improve(self) -> None:
+        expected, misfit = self._sums.expected(self._functions, self._noise)
+        df = self._refit(self._standardized(expected))
+        left = max(misfit.residual_df - df, misfit.residual_df / 2)
+        self._noise = max(misfit.sse / left, self._least_noise)
+        self.criterion = misfit.deviance + 2 * df
+
+    def _standardized(self, expected: Expected) -> Expected:
+        """Centre and whiten the scores, which saves hundreds of rounds (Liu, Rubin and Wu 1998, Biometrika 85).
+
+        The components then go in order of strength.
+        """
+        count, loadings = self._sums.curve_count, self._functions[1:]
+        rough = self._functions @ self._mean_root.T
+        drag = self.lambdas[0] / self._noise * rough[1:] @ rough.T
+        shift = np.linalg.lstsq(
+            count * np.eye(len(drag)) + drag[:, 1:], expected.moments[0, 1:] - drag[:, 0], rcond=1e-13
+        )[0]
+        centering = np.column_stack([-shift, np.eye(len(shift))])
+        root = np.linalg.cholesky(centering @ expected.moments @ centering.T / count)
+        scaled = root.T @ loadings
+        strengths, turns = np.linalg.eigh(scaled @ self._sums.gram @ scaled.T / self._noise)
+        strengths, turns = strengths[::-1], turns.T[::-1]
+        # Noise alone would give a direction a sum of squares that varies by √(2n).
+        self._faded = strengths[-1] < np.sqrt(2 * count)
+        # One that was asked for must not vanish.
+        raised = np.sqrt(strengths.clip(1e-6, 1))[:, None]
+        self._functions = np.vstack([self._functions[0] + shift @ loadings, turns @ scaled / raised])
+        return expected.mixed(np.vstack([np.eye(1, len(rough)), turns @ np.linalg.solve(root, centering)]))
+
+    def _refit(self, expected: Expected) -> float:
+        """Each function in turn. Gives their degrees of freedom."""
+        sums, functions, total_df = self._sums, self._functions, 0.0
+        self._errors = np.zeros(sums.gram.shape)
+        for place, lambda_ in enumerate(self.lambdas):
+            smoother = self._for_components if place else self._for_mean
+            grams, transform = sums.matrices(expected.bands[place]), smoother.axis.transform
+            functions[place] = 0
+            right = expected.pulls[place] - functions.ravel() @ grams.reshape(-1, sums.size)
+            spread = transform @ smoother.covariance(grams[place], lambda_)
+            functions[place] = transform @ (coordinates := right @ spread)
+            self._errors += (errors := spread @ transform.T)
+            total_df += (df := float(np.vdot(errors, grams[place])))
+            least_df = place + 1 if 1 < place <= self._least else 1
+            self.lambdas[place] = smoother.next_lambda(lambda_, coordinates, df, self._noise, least_df)
+        return total_df
+
+    def model(self) -> SparseModel:
+        basis, loadings = self._basis, self._functions[1:]
+        return SparseModel.of_surface(
+            Curves(basis, self._level + self._functions[:1]),
+            Surface(basis, basis, loadings.T @ loadings),
+            self._noise,
+            Surface(basis, basis, self._noise * self._errors),
+        )

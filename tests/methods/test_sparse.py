@@ -1,0 +1,84 @@
+"""PACE on simulated visits, against the planted model and against a literal likelihood."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy.stats import multivariate_normal
+
+from fda_engine.basis import BSpline, Fourier
+from fda_engine.decomposition.pooled_sums import PooledSums
+from fda_engine.samples import Samples
+from tests.methods.support import job, result
+
+T = np.linspace(0, 1, 41)
+VISITS = {
+    "three, within a day or two of their dates": lambda rng, _: [0.01, 0.5, 0.99] + rng.normal(size=3) / 365,
+    "thirty, with drop-out": lambda rng, _: T[: rng.integers(10, 42)],
+    "those who start high drop out": lambda rng, scores: T[: 41 if scores @ [1, 1.4] < 1 else 12 : 4],
+}
+
+
+def planted(t, frequencies=(0, 1)):
+    return np.cos(np.pi * np.outer(frequencies, t)) * np.where(frequencies, np.sqrt(2), 1)[:, None]
+
+
+def at_random(rng, _):
+    return np.sort(rng.random(rng.integers(5, 12)))
+
+
+def study(rng, visits, deviations=(2, 1), frequencies=(0, 1), noise=0.3, count=300):
+    scores = rng.normal(size=(count, len(deviations))) * deviations
+    times = [np.union1d(at_random(rng, None), [0, 1]), *(visits(rng, own).clip(0, 1) for own in scores[1:])]
+    curves = [
+        {"t": t, "values": 5 + 3 * t + own @ planted(t, frequencies) + noise * rng.normal(size=len(t))}
+        for t, own in zip(times, scores, strict=True)
+    ]
+    truth = 5 + 3 * T + scores @ planted(T, frequencies)
+    return {"method": "fpca", "data": {"curves": curves}, "grid": T}, truth
+
+
+@pytest.mark.parametrize("visits", VISITS.values(), ids=VISITS)
+def test_awkward_visits_give_the_sample_s_mean_and_covariance(rng, visits):
+    spec, truth = study(rng, visits)
+    fit = result(spec)
+    assert fit["estimator"] == "pace"
+    assert_allclose(fit["mean"]["values"][0], truth.mean(axis=0), atol=0.25)
+    assert_allclose(np.array(fit["covariance"]["values"])[::20, ::20], np.cov(truth.T[::20]), atol=0.7)
+    covered = (fit["band"]["lower"] <= truth) & (truth <= fit["band"]["upper"])
+    assert covered[:, ::20].mean() > 0.92  # at the times that every design visits
+
+
+@pytest.mark.parametrize(
+    ("deviations", "frequencies", "noise", "error"),
+    [((10, 1, 0.3), (0, 2, 9), 0.1, 0.12), ((2, 1), (0, 1), 0, 1e-3)],
+    ids=["a faint, rough component", "no noise"],
+)
+def test_curves_are_rebuilt_about_as_well_as_the_noise_allows(rng, deviations, frequencies, noise, error):
+    spec, truth = study(rng, at_random, deviations, frequencies, noise, count=150)
+    fit = result({**spec, "components": len(deviations)})
+    assert np.sqrt(np.mean((fit["curves"]["values"] - truth) ** 2)) < error
+    assert_allclose(fit["noise_variance"], noise**2, rtol=0.2, atol=1e-6)
+
+
+def test_components_that_are_not_there_come_back_faint_and_with_a_warning(rng):
+    found = job({**study(rng, at_random)[0], "components": 5})
+    assert max(found["result"]["variances"][2:]) < 0.01
+    assert "Only 2 of the components" in found["warnings"][-1]
+
+
+def test_smoothing_curves_that_end_early_warns(rng):
+    spec, _ = study(rng, VISITS["thirty, with drop-out"], count=20)
+    assert "three quarters of the domain" in " ".join(job({**spec, "estimator": "dense"})["warnings"])
+
+
+@pytest.mark.parametrize("basis", [BSpline.uniform((0, 1), 9), Fourier((0, 1), 5)])
+def test_the_sums_give_the_normal_likelihood(rng, basis):
+    times = [np.sort(rng.random(count)) for count in (1, 2, 5, 5, 12)]
+    values, functions = [rng.normal(size=len(t)) for t in times], rng.normal(size=(4, basis.size))
+    sums = PooledSums(Samples.on_own_points(times, values).runs, basis, np.zeros(basis.size))
+    literal = 0
+    for t, seen in zip(times, values, strict=True):
+        mean, *loadings = functions @ basis.design(t).T
+        covariance = np.transpose(loadings) @ loadings + 0.3 * np.eye(len(t))
+        literal -= 2 * multivariate_normal(mean, covariance).logpdf(seen) + len(t) * np.log(2 * np.pi)
+    assert_allclose(sums.expected(functions, 0.3)[1].deviance, literal)
