@@ -1,5 +1,6 @@
 """Roughness penalties λ∫(Lx)², and the coordinates in which they are a plain sum of squares."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -12,6 +13,8 @@ from fda_engine.basis.quadrature import Rule, rule_for
 
 Criterion = Literal["gcv", "cv", "reml"]
 Operator = int | Literal["harmonic"] | tuple[float, ...]
+Emphasis = Callable[[Array], Array]
+"""A weight on (Lx)² at each t."""
 
 
 @dataclass(frozen=True)
@@ -60,17 +63,17 @@ class StandardForm:
     penalized: Array
 
 
-def standard_form(basis: Basis, penalty: Penalty) -> StandardForm:
+def standard_form(basis: Basis, penalty: Penalty, emphasis: Emphasis | None = None) -> StandardForm:
     penalty.check(basis)
     if not penalty.active:
         return StandardForm(np.diag(1 / basis.magnitudes), np.empty((basis.size, 0)))
-    return _standard_form(basis, penalty.operator)
+    return _standard_form(basis, penalty.operator, emphasis)
 
 
 @remembered
-def _standard_form(basis: Basis, operator: Operator) -> StandardForm:
+def _standard_form(basis: Basis, operator: Operator, emphasis: Emphasis | None) -> StandardForm:
     magnitudes = basis.magnitudes[:, None]
-    root = penalty_root(basis, operator) / magnitudes.T
+    root = penalty_root(basis, operator, emphasis) / magnitudes.T
     # Equal columns keep one very narrow function from hiding the roughness of the rest.
     norms = np.linalg.norm(root, axis=0)[:, None]
     norms[norms == 0] = 1
@@ -82,7 +85,7 @@ def _standard_form(basis: Basis, operator: Operator) -> StandardForm:
     return StandardForm(free / magnitudes, penalized / magnitudes)
 
 
-def penalty_root(basis: Basis, operator: Operator) -> Array:
+def penalty_root(basis: Basis, operator: Operator, emphasis: Emphasis | None = None) -> Array:
     """A matrix E with ∫(Lx)² = |Ec|² for the function x with coefficients c."""
     weights = operator_weights(basis, operator)
     rule = penalty_rule(basis, len(weights) - 1)
@@ -90,7 +93,7 @@ def penalty_root(basis: Basis, operator: Operator) -> Array:
     root: Array = np.sum(parts, axis=0)
     # Where L annihilates a function, what is left of it is rounding.
     root[:, np.abs(root).max(axis=0) <= 1e-12 * np.abs(parts[-1]).max(axis=0)] = 0
-    return np.sqrt(rule.weights)[:, None] * root
+    return np.sqrt(rule.weights * emphasis(rule.nodes) if emphasis else rule.weights)[:, None] * root
 
 
 def penalty_rule(basis: Basis, order: int) -> Rule:

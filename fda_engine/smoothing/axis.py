@@ -8,7 +8,7 @@ import numpy as np
 from fda_engine.arrays import Array
 from fda_engine.basis import Basis, Fourier, Grid
 from fda_engine.basis.base import remembered
-from fda_engine.basis.penalty import NO_PENALTY, Operator, Penalty, penalty_root, standard_form
+from fda_engine.basis.penalty import NO_PENALTY, Emphasis, Operator, Penalty, penalty_root, standard_form
 from fda_engine.basis.quadrature import Rule, gauss_rule, rule_for
 from fda_engine.curves import Curves
 from fda_engine.errors import InputError
@@ -38,15 +38,15 @@ class Axis:
         return _own_axis(basis, operator) if rule is None else _axis(basis, operator, rule)
 
     @classmethod
-    def of_exponent(cls, basis: Basis, penalty: Penalty) -> "Axis":
+    def of_exponent(cls, basis: Basis, penalty: Penalty, emphasis: Emphasis | None = None) -> "Axis":
         """For the W of a link: a unit step changes it by about 1, in a narrow cell as in a wide one."""
         cells = first_cells(basis)
         rule = gauss_rule(
             cells, count := max(NODES, basis.degree + 1) if len(basis.breaks) > 2 else 2 * NODES
         )
-        return cls.of(
-            basis, penalty, Rule(rule.nodes, rule.weights / np.repeat(np.diff(cells), count) / len(cells))
-        )
+        even = Rule(rule.nodes, rule.weights / np.repeat(np.diff(cells), count) / len(cells))
+        penalty.check(basis)
+        return _axis(basis, penalty.operator if penalty.active else None, even, emphasis)
 
     def design(self, basis: Basis, t: Array) -> Array:
         """These functions at points of any shape, along one more axis."""
@@ -64,11 +64,11 @@ def _own_axis(basis: Basis, operator: Operator | None) -> Axis:
     return Axis(np.eye(basis.size), roughness)
 
 
-def _axis(basis: Basis, operator: Operator | None, rule: Rule) -> Axis:
+def _axis(basis: Basis, operator: Operator | None, rule: Rule, emphasis: Emphasis | None = None) -> Axis:
     if operator is None and isinstance(basis, Grid) and np.array_equal(basis.t, rule.nodes):
         return Axis.unpenalized(np.diag(rule.weights**-0.5))
     design = np.sqrt(rule.weights)[:, None] * basis.design(rule.nodes)
-    form = standard_form(basis, NO_PENALTY if operator is None else Penalty(operator))
+    form = standard_form(basis, NO_PENALTY if operator is None else Penalty(operator), emphasis)
     if isinstance(found := diagonalize(design[None], basis.magnitudes, form), int):
         raise InputError(
             "The functions of this basis are all but dependent. Use fewer, or add a penalty.", "basis"

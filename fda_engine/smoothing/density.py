@@ -5,18 +5,17 @@ from dataclasses import dataclass
 from math import asinh
 
 import numpy as np
-from scipy.special import logsumexp
 
 from fda_engine.approximation import constant_in
 from fda_engine.arrays import Array, Indices, Interval, Mask, blocks, subdivided
 from fda_engine.basis import Basis, BSpline
 from fda_engine.basis.base import check_inside
-from fda_engine.basis.penalty import Penalty
+from fda_engine.basis.penalty import Emphasis, Penalty
 from fda_engine.basis.quadrature import gauss_rule
 from fda_engine.cubics import Cubics
 from fda_engine.curves import Curves
 from fda_engine.errors import InputError, curve_name, curve_names, warn
-from fda_engine.links import NODES, Linked, exponent_cells, first_cells, is_spiky
+from fda_engine.links import NODES, exponent_cells, first_cells, is_spiky
 from fda_engine.newton import Expansion, Minimum, minimize, penalized
 from fda_engine.smoothing.axis import Axis
 from fda_engine.smoothing.search import Search
@@ -24,6 +23,7 @@ from fda_engine.smoothing.trials import Path, Trials, coarse_candidates, select_
 
 _CAUTION = 1.4  # Gu's, against cross-validation's rare but wild undersmoothing
 _MARGIN = 1e4
+_PARTS = np.array([0, 0.1, 0.5, 0.9, 1])
 _IMMATERIAL = 1e-2  # a gain in log-likelihood
 
 
@@ -37,11 +37,16 @@ class Densities:
     df: Array
     converged: Mask
     search: Search | None
+    cells: Array
+    """Within which W varies little wherever a density has any mass."""
 
     def quantiles(self, probabilities: Array) -> Array:
-        cumulative = Linked(self.logs, "increasing")
-        t = subdivided(cumulative.cells, np.full(len(cumulative.cells) - 1, 16))
-        return Cubics(t, cumulative(t), cumulative(t, 1)).inverse(probabilities)
+        t = subdivided(self.cells, np.full(len(self.cells) - 1, 16))
+        heights = np.exp(self.logs(np.append(t, (t[:-1] + t[1:]) / 2)))
+        edges, middles = heights[:, : len(t)], heights[:, len(t) :]
+        masses = np.diff(t) / 6 * (edges[:, :-1] + 4 * middles + edges[:, 1:])  # Simpson's rule
+        cumulative = np.cumulative_sum(masses, axis=1, include_initial=True)
+        return Cubics(t, cumulative, edges).inverse(probabilities)
 
 
 def density_domain(values: Array) -> Interval:
@@ -77,14 +82,25 @@ def density_basis(values: Array, domain: Interval, order: int = 6) -> BSpline:
     )
 
 
-def estimate_densities(samples: Sequence[Array], basis: Basis, penalty: Penalty) -> Densities:
+def tail_emphasis(values: Array, order: int) -> Emphasis:
+    """Past ten interquartile ranges from the median, a weight that makes Dᵏ count alike at every scale.
+
+    Without it a λ that suits the bulk leaves the far tails free, and the fit there is spikes and rounding.
+    """
+    lower, middle, upper = np.quantile(np.unique(values), [0.25, 0.5, 0.75])
+    return lambda t: np.maximum(np.abs(t - middle) / (10 * (upper - lower)), 1) ** (2 * order - 1)
+
+
+def estimate_densities(
+    samples: Sequence[Array], basis: Basis, penalty: Penalty, emphasis: Emphasis | None = None
+) -> Densities:
     """Minimise −Σ W(yᵢ) + N·log∫exp W + λ∫(LW)² for each sample (Silverman 1982, Annals of Statistics 10).
 
     λ is chosen by the leave-one-out likelihood, to first order (Gu and Wang 2003, Statistica Sinica 13),
     with ties spread over the gap that rounding left. Otherwise each would vouch for a spike at the others.
     """
     check_inside(basis.domain, np.concatenate(samples), "basis", "domain")
-    axis, constant = Axis.of_exponent(basis, penalty), constant_in(basis)
+    axis, constant = Axis.of_exponent(basis, penalty, emphasis), constant_in(basis)
     if not np.allclose(constant(np.linspace(*basis.domain, 7)), 1):
         raise InputError("The basis must hold the constants, or no W in it integrates to 1.", "basis")
     free_count = int(np.sum(axis.roughness == 0))
@@ -111,25 +127,25 @@ def estimate_densities(samples: Sequence[Array], basis: Basis, penalty: Penalty)
             f"The density of {curve_names(~found.converged)} did not converge: it was still sharpening into "
             "spikes on the values. Use a larger lambda or a smaller basis."
         )
-    exponent = axis.curves(basis, found.coefficients)
-    rule = gauss_rule(likelihood.cells, NODES)
-    totals = logsumexp(exponent(rule.nodes), b=rule.weights, axis=1)
-    logs = Curves(basis, exponent.coefficients - np.outer(totals, constant.coefficients))
+    totals = (found.misfit + np.vecdot(likelihood.sums, found.coefficients)) / counts  # log ∫exp W
+    logs = Curves(
+        basis, axis.curves(basis, found.coefficients).coefficients - np.outer(totals, constant.coefficients)
+    )
     df = likelihood.linearized(found, lambdas)[1]
-    return Densities(logs, lambdas, found.objective, df, found.converged, search)
+    return Densities(logs, lambdas, found.objective, df, found.converged, search, likelihood.cells)
 
 
 class _Likelihood:
     def __init__(self, samples: Sequence[Array], basis: Basis, axis: Axis) -> None:
         self._basis, self._axis, size = basis, axis, len(axis.roughness)
         self._counts = np.array([len(sample) for sample in samples], dtype=float)
-        self._sums, self._products = np.zeros((len(samples), size)), np.zeros((len(samples), size, size))
+        self.sums, self._products = np.zeros((len(samples), size)), np.zeros((len(samples), size, size))
         for row, sample in enumerate(samples):
             for block in blocks(len(sample), size):
-                design = basis.design(sample[block]) @ axis.transform
-                self._sums[row] += design.sum(axis=0)
+                design = axis.design(basis, sample[block])
+                self.sums[row] += design.sum(axis=0)
                 self._products[row] += design.T @ design
-        self.path = Path(np.zeros(self._sums.shape))
+        self.path = Path(np.zeros(self.sums.shape))
         self._cut(first_cells(basis))
         level = np.linalg.lstsq(self._design, np.ones(len(self._design)))[0]
         level /= np.linalg.norm(level)
@@ -153,8 +169,8 @@ class _Likelihood:
             deviations = np.sqrt(shares[block, :, None]) * (self._design - means[block, None])
             curvature[block] = deviations.mT @ deviations
         return Expansion(
-            counts * (peaks + np.log(totals))[:, 0] - np.vecdot(self._sums[rows], coordinates),
-            (counts[:, None] * means - self._sums[rows]) / 2,
+            counts * (peaks + np.log(totals))[:, 0] - np.vecdot(self.sums[rows], coordinates),
+            (counts[:, None] * means - self.sums[rows]) / 2,
             counts[:, None, None] * (curvature / 2 + self._anchor),
         )
 
@@ -177,10 +193,10 @@ class _Likelihood:
             if is_spiky(cells, self._basis):
                 break
             self._cut(cells)
-            before, after = (
-                self(each, rows).value + np.vecdot(stiffness, each**2) for each in (start, found)
-            )
-            start = np.where((after < before)[:, None], found, start)
+            # The objective is convex, so part of the way is a gain even if the whole was a mirage.
+            tried = start + _PARTS[:, None, None] * (found - start)
+            objectives = [self(each, rows).value + np.vecdot(stiffness, each**2) for each in tried]
+            start = tried[np.argmin(objectives, axis=0), rows]
         # Between far outliers W falls by millions, and takes the objective's last digits with it.
         return minimize(self, start, stiffness, _IMMATERIAL, tolerance=0, most_steps=0)
 
@@ -191,20 +207,21 @@ class _Likelihood:
         return covariance / 2, np.einsum("njk,njk->n", covariance, unanchored)
 
     def scan(self, lambdas: Array) -> Trials:
-        fields, path = np.zeros((5, *lambdas.shape)), np.empty((*lambdas.shape, self._sums.shape[1]))
+        fields, path = np.zeros((5, *lambdas.shape)), np.empty((*lambdas.shape, self.sums.shape[1]))
         coordinates = self.path.start_for(lambdas[:, -1])
-        scatter = self._products - self._sums[:, :, None] * self._sums[:, None] / self._counts[:, None, None]
+        scatter = self._products - self.sums[:, :, None] * self.sums[:, None] / self._counts[:, None, None]
         failures = 0
         for step in reversed(range(lambdas.shape[1])):
             # Once every fit keeps ending in spikes, those at smaller λ would too, and slowly.
             found = self.fit(
                 lambdas[:, step], coordinates, _IMMATERIAL / 100, attempts=3 if failures < 3 else 0
             )
-            failures = 0 if found.converged.any() else failures + 1
             coordinates = path[:, step] = found.coefficients
             covariance, fields[1, :, step] = self.linearized(found, lambdas[:, step])
             optimism = np.einsum("njk,njk->n", covariance, scatter) * self._counts / (self._counts - 1)
             fields[4, :, step] = found.misfit + _CAUTION * optimism
+            is_rough = 2 * fields[1, :, step].min() > len(self._axis.roughness)
+            failures = failures + 1 if is_rough and not found.converged.any() else 0
         self.path.remember(lambdas, path)
         return Trials(*fields)
 

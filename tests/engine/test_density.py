@@ -6,13 +6,14 @@ from scipy import stats
 from fda_engine.basis import BSpline, Polynomial
 from fda_engine.basis.penalty import Penalty
 from fda_engine.errors import muted
-from fda_engine.smoothing.density import density_basis, density_domain, estimate_densities
+from fda_engine.smoothing.density import density_basis, density_domain, estimate_densities, tail_emphasis
 from tests.oracles import fine_rule, roughness_rows
 
 
 def automatic(sample):
     with muted():
-        return estimate_densities([sample], density_basis(sample, density_domain(sample)), Penalty(3, "cv"))
+        basis = density_basis(sample, density_domain(sample))
+        return estimate_densities([sample], basis, Penalty(3, "cv"), tail_emphasis(sample, 3))
 
 
 def test_the_smoothest_density_is_the_normal_one(rng):
@@ -59,8 +60,15 @@ def test_defaults_come_near_the_truth(rng, truth, digits, most_error):
     assert np.abs(density - truth.pdf(t)) @ weights < most_error
 
 
-def test_a_far_outlier_leaves_the_rest_alone(rng):
-    fit = automatic(np.append(rng.normal(size=300), 3000))
+@pytest.mark.parametrize(("shape", "seed"), [(0.5, 1), (0.7, 9), (1, 0)])
+def test_a_tail_with_no_mean_leaves_the_bulk_alone(shape, seed):
+    sample, shares = np.random.default_rng(seed).pareto(shape, 1000), np.array([0.1, 0.5, 0.9])
+    assert_allclose(stats.lomax(shape).cdf(automatic(sample).quantiles(shares)[0]), shares, atol=0.04)
+
+
+@pytest.mark.parametrize("outlier", [3000, 1e6])
+def test_a_far_outlier_leaves_the_rest_alone(rng, outlier):
+    fit = automatic(np.append(rng.normal(size=300), outlier))
     assert_allclose(fit.quantiles(np.array([0.16, 0.5, 0.84]))[0], [-1, 0, 1], atol=0.2)
 
 
