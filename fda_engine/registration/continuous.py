@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
-from fda_engine.arrays import Array, Mask, blocks
+from fda_engine.arrays import Array, Mask, blocks, row_squares
 from fda_engine.basis import Basis, BSpline, Grid
 from fda_engine.basis.penalty import Operator, Penalty
 from fda_engine.cubics import Cubics
@@ -29,7 +29,7 @@ _BLURS = (1 / 8, 1 / 24)  # as shares of the domain
 def continuous_warping(
     dimensions: Sequence[Curves],
     target: Sequence[Curves] | None = None,
-    criterion: WarpCriterion = "min_eigenvalue",
+    criterion: WarpCriterion | None = None,
     basis: Basis | None = None,
     operator: Operator = 1,
     lambda_: float | None = None,
@@ -45,8 +45,9 @@ def continuous_warping(
     basis = basis or BSpline.uniform(domain, _default_size(values), max(4, order + 1))
     axis = Axis.of_exponent(basis, Penalty(operator, 1.0 if lambda_ is None else lambda_))
     per_misfit = _STIFFNESS * length**2 * (length / (2 * np.pi)) ** (2 * order - 2)
-    fitter = _Fitter(values, axis.design(basis, t[1::2]), axis.roughness / length, criterion, per_misfit)
     template = values.mean(axis=0) if target is None else sampled(target, t)[0]
+    criterion = criterion or _default_criterion(values, template)
+    fitter = _Fitter(values, axis.design(basis, t[1::2]), axis.roughness / length, criterion, per_misfit)
 
     found, settled = None, target is not None and lambda_ is not None
     first_misfit = fitter.unwarped(template)
@@ -54,6 +55,7 @@ def continuous_warping(
     if target is None:
         # The mean is blurred, or has a peak for each curve's; the curve nearest to it is sharp.
         gaps = _blurred((values - template)[:, :, :: len(t) // 200 + 1], _BLURS[0])
+        gaps -= (criterion == "centered_min_eigenvalue") * gaps.mean(axis=2, keepdims=True)
         template = values[(gaps**2).sum(axis=(1, 2)).argmin()]
     for done in range(0 if settled else _MOST_ROUNDS):
         with stage(0.7 * (1 - 0.8**done), 0.7 * (1 - 0.8 ** (done + 1))):
@@ -83,6 +85,7 @@ def continuous_warping(
         aligned_to=None if target else Curves(Grid(t), template),
         lambda_=float(chosen),
         basis=basis,
+        criterion=criterion,
     )
 
 
@@ -203,6 +206,18 @@ def _blurred(values: Array, share: float) -> Array:
     if not share:
         return values
     return np.asarray(gaussian_filter1d(values, share * values.shape[-1], mode="nearest", truncate=3), float)
+
+
+def _default_criterion(values: Array, template: Array) -> WarpCriterion:
+    """A free level makes it easier to match the wrong features, so it is only for curves that need one.
+
+    Those differ in level; or they lie so far from 0 that a change of scale is little but a change of level.
+    """
+    levels, swing = values.mean(axis=2), values.var(axis=2).mean(axis=0).sum()
+    differ = row_squares(levels - template.mean(axis=1)).mean() > 0.1 * swing
+    return (
+        "centered_min_eigenvalue" if differ or row_squares(levels).mean() > 10 * swing else "min_eigenvalue"
+    )
 
 
 def _default_size(values: Array) -> int:

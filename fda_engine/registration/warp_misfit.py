@@ -9,7 +9,7 @@ from fda_engine.arrays import Array, Indices, Mask, ratio
 from fda_engine.cubics import Cubics
 from fda_engine.newton import Expansion
 
-WarpCriterion = Literal["least_squares", "min_eigenvalue"]
+WarpCriterion = Literal["least_squares", "min_eigenvalue", "centered_min_eigenvalue"]
 
 
 def is_pinched(rises: Array, most_ratio: float = 1e4) -> Mask:
@@ -48,15 +48,21 @@ class WarpMisfit:
 
         value, (pulls, firm, bent) = np.zeros(len(rows)), np.zeros((3, *warps.shape))
         correction = np.zeros((len(rows), means.shape[1], means.shape[1]))
-        for table, template in zip(self.tables, self.template, strict=True):
+        centered = self.criterion == "centered_min_eigenvalue"
+        templates = self.template - centered * (self.template @ weights)[:, None]
+        for table, template in zip(self.tables, templates, strict=True):
             values, slopes, bends = table.at(warps, rows)
+            values -= centered * (values @ weights)[:, None]
             own, its = self._mixture(values, template, weights)
             residuals = own * values + its * template
             value += residuals**2 @ weights
             pulls += own * residuals * slopes
             firm += (own * slopes) ** 2
             bent += own * residuals * bends
-            if self.criterion == "min_eigenvalue":  # the eigenvector turns as the warp moves
+            if centered:  # the level moves with the warp
+                drift = (weights * own * slopes)[:, None] @ moves
+                correction -= drift.mT * drift
+            if self.criterion != "least_squares":  # the eigenvector turns as the warp moves
                 other = own * template - its * values
                 turn = (weights * (own * other - its * residuals) * slopes)[:, None] @ moves
                 correction -= turn.mT * turn * ratio(1, (other**2 - residuals**2) @ weights)[:, None, None]

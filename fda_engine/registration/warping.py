@@ -14,6 +14,7 @@ from fda_engine.basis.base import covers
 from fda_engine.basis.quadrature import merged_breaks
 from fda_engine.cubics import Cubics
 from fda_engine.curves import Curves
+from fda_engine.registration.warp_misfit import WarpCriterion
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,7 @@ class Warping:
     lambda_: float | None = None
     basis: Basis | None = None
     """That of W, for continuous warps."""
+    criterion: WarpCriterion | None = None
 
     @property
     def warps(self) -> Curves:

@@ -72,6 +72,14 @@ def test_planted_shifts_are_found_on_curves_with_ends(basis, with_target):
     assert_allclose(fit.inverse_warps(fit.warps(T[50:-50])), np.tile(T[50:-50], (4, 1)), atol=1e-12)
 
 
+@pytest.mark.parametrize("find", [shift_warping, continuous_warping])
+@pytest.mark.parametrize(("level", "spread"), [(0, 0.5), (100, 0)])
+def test_baselines_are_not_taken_for_timing(rng, find, level, spread):
+    peaks_at, baselines = rng.normal(5, 0.4, (12, 1)), rng.normal(level, spread, (12, 1))
+    curves = Curves(Grid(T), baselines + np.exp(-(((T - peaks_at) / 0.8) ** 2)))
+    assert np.ptp(T[find([curves]).apply(curves)(T).argmax(axis=1)]) < 0.06
+
+
 @pytest.mark.parametrize("basis", [Fourier((0, 10), 15), BSpline.uniform((0, 10), 20), Grid(T)])
 @pytest.mark.parametrize("values", [[T * 0, T * 0 + 3, T * 0 + 0.1], [np.sin(0.6 * np.pi * T)] * 3])
 def test_flat_or_identical_curves_do_not_move(basis, values):

@@ -93,9 +93,14 @@ class Aligner:
             elif options.warping == "elastic":
                 warping = registration.elastic_warping(dimensions, target, options.stiffness or 0)
             elif options.warping == "continuous":
-                penalty, criterion = _penalty(options), options.criterion or "min_eigenvalue"
+                penalty = _penalty(options)
                 warping = registration.continuous_warping(
-                    dimensions, target, criterion, self.warp_basis, penalty.build().operator, penalty.lambda_
+                    dimensions,
+                    target,
+                    options.criterion,
+                    self.warp_basis,
+                    penalty.build().operator,
+                    penalty.lambda_,
                 )
             else:
                 landmarks = self._found(dimensions) if landmarks is None else landmarks
@@ -140,7 +145,7 @@ class Aligner:
         if self.options.warping == "landmark":
             chosen["target_landmarks"] = np.array(warping.corners)
         if warping.basis:
-            chosen["criterion"] = self.options.criterion or "min_eigenvalue"
+            chosen["criterion"] = warping.criterion
             chosen["warp_basis"] = spell_out(warping.basis)
             chosen["warp_penalty"] = _penalty(self.options).model_copy(update={"lambda_": warping.lambda_})
         return Alignment.model_construct(**chosen)

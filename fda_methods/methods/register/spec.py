@@ -41,7 +41,7 @@ class Alignment(Spec):
     target_landmarks: Vector | None = None
     """Where the landmarks go. By default their means, or the target's features."""
     criterion: WarpCriterion | None = None
-    """For "continuous". By default "min_eigenvalue", which ignores a difference in height."""
+    """For "continuous". By default "min_eigenvalue", which ignores heights; centred if the levels call for it."""
     warp_basis: BasisSpec | None = None
     """For "continuous": that of W. By default cubic splines, with more for curves that swing more often."""
     warp_penalty: WarpPenalty | None = None
