@@ -12,6 +12,8 @@ from fda_engine.errors import InputError
 from fda_engine.resampling.permutation import Statistic
 from fda_engine.smoothing.demmler_reinsch import diagonalize
 
+MOST_BY_DEFAULT = 60
+
 
 @dataclass(frozen=True)
 class Side:
@@ -84,21 +86,20 @@ class CanonicalPairs:
 
 
 def canonical_pairs(x: Side, y: Side, lambdas: tuple[float, float], components: int | None) -> CanonicalPairs:
-    """Maximise cov(⟨ξ, x⟩, ⟨η, y⟩)² / ((var⟨ξ, x⟩ + λ‖Lξ‖²)(var⟨η, y⟩ + λ‖Lη‖²)); by default, up to three times."""
+    """Maximise cov(⟨ξ, x⟩, ⟨η, y⟩)² / ((var⟨ξ, x⟩ + λ‖Lξ‖²)(var⟨η, y⟩ + λ‖Lη‖²))."""
     check_determined(x, y, lambdas)
     left, singular, right = np.linalg.svd(
         x.whitened(lambdas[0]).T @ y.whitened(lambdas[1]), full_matrices=False
     )
-    if (count := components or min(3, len(singular))) > len(singular):
+    # Each pair's scores, on the orthonormal `vectors` of its side.
+    mixes = left.T * x.gains(lambdas[0]), right * y.gains(lambdas[1])
+    if (count := components or _default_count(singular, mixes, (x, y), lambdas)) > len(singular):
         raise InputError(
             f"{count} components were asked for, but one side spans only {len(singular)} directions. "
             f"Ask for at most {len(singular)}.",
             "components",
         )
-    axes = [
-        mixes[:count] * side.gains(lambda_) @ side.directions
-        for side, lambda_, mixes in zip((x, y), lambdas, (left.T, right), strict=True)
-    ]
+    axes = [mixes[0][:count] @ x.directions, mixes[1][:count] @ y.directions]
     axes = [each / np.linalg.norm(each, axis=1, keepdims=True) for each in axes]
     axes = [each * x.space.orientation(axes[0])[:, None] for each in axes]
     scores = [x.space.scores(axes[0]), y.space.scores(axes[1])]
@@ -116,6 +117,22 @@ def canonical_pairs(x: Side, y: Side, lambdas: tuple[float, float], components: 
     return CanonicalPairs(
         described(0, x.space), described(1, y.space), singular[:count].clip(0, 1), correlations
     )
+
+
+def _default_count(
+    singular: Array, mixes: tuple[Array, Array], sides: tuple[Side, Side], lambdas: tuple[float, float]
+) -> int:
+    """Three pairs, and any more that beat chance, since a prediction has only these to work from.
+
+    Unrelated sides that span shares p and q of the observations reach a correlation of sin(asin √p + asin √q)
+    (Wachter 1980, Annals of Statistics 8).
+    """
+    count = len(sides[0].vectors) - 1
+    shares = [np.sum(side.gains(each) ** 2) / count for side, each in zip(sides, lambdas, strict=True)]
+    angle = np.arcsin(np.sqrt(np.minimum(shares, 1))).sum() + 2 / np.sqrt(count)
+    correlations = ratio(singular, np.sqrt(row_squares(mixes[0]) * row_squares(mixes[1])))
+    clear = np.flatnonzero(correlations[:MOST_BY_DEFAULT] > np.sin(min(angle, np.pi / 2)))
+    return min(int(clear.max(initial=2)) + 1, len(singular))
 
 
 def check_determined(x: Side, y: Side, lambdas: tuple[float, float]) -> None:

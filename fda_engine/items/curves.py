@@ -7,7 +7,7 @@ from scipy.special import expit
 
 from fda_engine.algebra import integrate
 from fda_engine.approximation import approximate
-from fda_engine.arrays import Array, Indices, blocks
+from fda_engine.arrays import Array, Indices, blocks, indicators
 from fda_engine.basis import Basis
 from fda_engine.basis.penalty import Penalty, TargetDf
 from fda_engine.curves import Curves
@@ -18,6 +18,8 @@ from fda_engine.smoothing.axis import Axis
 from fda_engine.smoothing.search import Search, lambda_for_df
 from fda_engine.smoothing.trials import coarse_candidates
 
+LEAST_ANSWERS = 10
+"""From one group to one item, for the group to have a curve of its own."""
 _RIDGE = 1e-3  # keeps an item that everyone gets right finite
 
 
@@ -135,12 +137,14 @@ def group_curves(answers: Answers, fit: ItemCurves, penalty: Penalty, codes: Ind
     """Each group's own item curves, on the common scale and at the common λ.
 
     A group's abilities get their own mean and spread first, so that an abler group is not taken for a biased test.
+    Where it gave too few answers, it keeps the common curve, and its difference is NaN.
     """
     basis, nodes = fit.log_odds.basis, answers.nodes
     axis = Axis.of_exponent(basis, penalty)
     model, common = LogOdds(axis.design(basis, nodes)), fit.log_odds(nodes)
     start = common @ np.linalg.pinv(model.design).T
     curves, shapes, logs = [], [], model.logs(start)
+    unknown = indicators(codes).T @ answers.answered < LEAST_ANSWERS
     for group in range(codes.max() + 1):
         own, center, spread = answers[np.flatnonzero(codes == group)], 0.0, 1.0
         for _ in range(12):
@@ -148,9 +152,12 @@ def group_curves(answers: Answers, fit: ItemCurves, penalty: Penalty, codes: Ind
             center = float(shares @ nodes)
             spread = max(float(shares @ (nodes - center) ** 2) ** 0.5, float(nodes[1] - nodes[0]))
         found = maximize_items(own, model, posterior, start, fit.lambda_ * axis.roughness + _RIDGE)
-        curves.append(axis.curves(basis, found))
+        curves.append(axis.curves(basis, np.where(unknown[group, :, None], start, found)))
         shapes.append((center, spread))
     weights = np.exp(-(nodes**2) / 2)
     gaps = (expit(np.array([each(nodes) for each in curves])) - expit(common)) * weights / weights.sum()
     centers, spreads = np.array(shapes).T.copy()
-    return GroupCurves(curves, centers, spreads, gaps.sum(axis=2).T, np.ptp(gaps, axis=0).sum(axis=1))
+    gaps[unknown] = np.nan
+    areas = (np.fmax.reduce(gaps) - np.fmin.reduce(gaps)).sum(axis=1)
+    areas[(~unknown).sum(axis=0) < 2] = np.nan
+    return GroupCurves(curves, centers, spreads, gaps.sum(axis=2).T, areas)

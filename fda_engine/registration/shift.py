@@ -151,7 +151,8 @@ class _Line:
     def _overlap_sums(self, values: Array) -> Array:
         tails, heads = (np.cumsum(each[..., : self.reach], axis=-1) for each in (values[..., ::-1], values))
         lost = np.concatenate([tails[..., ::-1], 0 * heads[..., :1], heads], axis=-1)
-        return np.subtract((values @ np.ones(len(self.t)))[..., None], lost, out=lost)
+        sums: Array = np.subtract((values @ np.ones(len(self.t)))[..., None], lost, out=lost)
+        return sums
 
     def misfits(self, template: Array) -> Array:
         template = template - self._level

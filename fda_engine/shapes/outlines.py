@@ -1,5 +1,7 @@
 """From the points of outlines to splines. An outline is an array [point, dimension]."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy.integrate import cumulative_trapezoid
 from scipy.interpolate import CubicSpline
@@ -17,6 +19,16 @@ def returns_to_start(outline: Array) -> bool:
     return len(outline) > 1 and bool(
         np.abs(outline[-1] - outline[0]).max() <= 1e-9 * np.ptp(outline, axis=0).max()
     )
+
+
+def senses(outlines: Sequence[Array]) -> Array:
+    """For closed outlines: 1 if anticlockwise and −1 if clockwise; 0 in space, or if it encloses next to nothing."""
+    found = np.zeros(len(outlines))
+    for row, outline in enumerate(outlines if outlines[0].shape[1] == 2 else ()):
+        points = (outline - outline.mean(axis=0)) @ [1, 1j]
+        wedges = (points.conj() * np.roll(points, -1)).imag
+        found[row] = np.sign(wedges.sum()) * (abs(wedges.sum()) > 0.5 * np.abs(wedges).sum())
+    return found
 
 
 def chord_parameter(outline: Array, row: int, *, closed: bool) -> tuple[Array, Array]:

@@ -5,6 +5,7 @@ from functools import cache
 from typing import Literal
 
 import numpy as np
+from scipy.ndimage import median_filter
 from scipy.optimize import minimize_scalar
 
 from fda_engine.arrays import Array, ratio, spread
@@ -12,13 +13,14 @@ from fda_engine.basis import Grid
 from fda_engine.curves import Curves
 from fda_engine.errors import InputError, curve_name, warn
 from fda_engine.progress import stage, tracked
-from fda_engine.samples import Samples, Stack
+from fda_engine.samples import Panel, Samples, Stack
 from fda_engine.smoothing.local import LocalFit
 from fda_engine.smoothing.result import Quality
 from fda_engine.smoothing.search import best_candidate, nearly_interpolating
 
 _MOST_SHARED_POINTS = 2000
 _STEPS_TO_A_DOUBLING = 3
+_MEDIAN_OF = 9
 
 
 @dataclass(frozen=True)
@@ -47,11 +49,12 @@ def kernel_smooth(
     derivative: int = 0,
     robustness_iterations: int = 0,
 ) -> KernelSmooth:
-    """`criterion` chooses the bandwidth. Robustness is Cleveland's (1979, JASA 74), and comes after that."""
+    """`criterion` chooses the bandwidth. Robustness is Cleveland's (1979, JASA 74)."""
     search = None
     if criterion is not None:
         with stage(0, 0.9):
-            bandwidth, search = _choose_bandwidth(samples, fit, criterion, derivative)
+            tame = _without_outliers(samples) if robustness_iterations else samples
+            bandwidth, search = _choose_bandwidth(tame, fit, criterion, derivative)
         fit = replace(fit, bandwidth=bandwidth)
 
     grid = output_grid(samples)
@@ -70,6 +73,20 @@ def kernel_smooth(
 
 def _stacks(samples: Samples) -> list[Stack]:
     return samples.stacks(max(samples.longest, output_grid(samples).size // samples.longest))
+
+
+def _without_outliers(samples: Samples) -> Samples:
+    """Hampel's filter, or outliers would choose the bandwidth: a value far from the running median becomes it."""
+
+    def filtered(panel: Panel) -> Panel:
+        if len(panel.t) < 2 * _MEDIAN_OF:
+            return panel
+        medians = median_filter(panel.values, (1, _MEDIAN_OF), mode="mirror")
+        # Of normal noise, this is 4.5 standard deviations.
+        limits = 2.7 * np.median(np.abs(np.diff(panel.values, 2)), axis=1, keepdims=True)
+        return replace(panel, values=np.where(np.abs(panel.values - medians) > limits, medians, panel.values))
+
+    return replace(samples, panels=tuple(map(filtered, samples.panels)))
 
 
 def _robustness(stack: Stack, fitted: Array) -> Array:

@@ -6,6 +6,7 @@ import numpy as np
 
 from fda_engine.basis.penalty import NO_PENALTY, Penalty
 from fda_engine.decomposition.canonical import (
+    MOST_BY_DEFAULT,
     CanonicalSide,
     Side,
     canonical_pairs,
@@ -43,7 +44,7 @@ class CcaSpec(JobSpec):
     x: CurvesBlock | ScalarsBlock
     y: CurvesBlock | ScalarsBlock
     components: ComponentCount | None = None
-    """By default 3, or as many as there are."""
+    """By default 3 if there are so many, and up to 60 if more than 3 beat chance."""
     weight_penalty: HeldOutPenalty | SidePenalties | None = None
     """Adds λ‖Lξ‖² to each variance. By default on D², with each side's own λ by cross-validation."""
     permutation_test: PermutationOptions | None = None
@@ -152,7 +153,7 @@ def _fields(name: str, variables: Variables, found: CanonicalSide) -> dict[str, 
 
 
 def _cost(spec: CcaSpec, x: Variables, y: Variables, penalties: tuple[Penalty, Penalty]) -> Cost:
-    count, components = len(x.roster), spec.components or 3
+    count, components = len(x.roster), spec.components or min(x.size, y.size, MOST_BY_DEFAULT)
     cost = Cost(result=count * (2 * components + 4) + 600)
     for variables, penalty in zip((x, y), penalties, strict=True):
         cost += variables.cost + Cost.of_factoring(count, variables.size)

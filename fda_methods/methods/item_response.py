@@ -9,13 +9,14 @@ from fda_engine.arrays import Array
 from fda_engine.basis import Basis, BSpline
 from fda_engine.basis.penalty import NO_PENALTY, Penalty
 from fda_engine.errors import InputError, warn, within
+from fda_engine.items.curves import LEAST_ANSWERS
 from fda_engine.progress import stage
 from fda_methods.cost import FLOPS, Cost
 from fda_methods.datasets import Dataset
 from fda_methods.inputs import DatasetReference, current_inputs
 from fda_methods.method import JobSpec, Method, Work
 from fda_methods.plots.models import ITEMS
-from fda_methods.schema import GappyMatrix, Ids, Matrix, Result, Spec, Vector
+from fda_methods.schema import GappyMatrix, GappyVector, Ids, Result, Spec, Vector
 from fda_methods.vocabulary.bases import BasisSpec, Setting
 from fda_methods.vocabulary.coefficients import CoefficientSet, coefficient_set
 from fda_methods.vocabulary.penalties import HeldOutPenalty, LambdaSearch, lambda_search
@@ -68,9 +69,9 @@ class DifferentialFunctioning(Result):
     log_odds: dict[str, CoefficientSet]
     ability_means: Vector
     ability_deviations: Vector
-    differences: Matrix
-    """As [item][group]: the group's chance less everyone's at the same ability, on average."""
-    areas: Vector
+    differences: GappyMatrix
+    """As [item][group]: the group's chance less everyone's at equal ability, on average; null for too few answers."""
+    areas: GappyVector
     """For each item, the widest gap between two groups' chances, averaged over ability."""
 
 
@@ -132,6 +133,11 @@ def prepare(spec: ItemResponseSpec) -> Work[ItemResponseResult]:
         (two, three), length, compared = items.fit_logistic(answers), items.arc_length(fit.log_odds), None
         if groups:
             found = items.group_curves(answers, fit, penalty, groups[1])
+            for item, group in np.argwhere(np.isnan(found.differences))[:1]:
+                warn(
+                    f"Where a group gave an item under {LEAST_ANSWERS} answers, as {groups[0][group]!r} did "
+                    f"{names[item]!r}, it is left out of that item's comparison."
+                )
             compared = DifferentialFunctioning(
                 groups=groups[0],
                 log_odds={

@@ -7,9 +7,9 @@ import numpy as np
 
 from fda_engine.arrays import Array, Interval, blocks, groups
 from fda_engine.curves import Curves
-from fda_engine.errors import InputError, curve_name, within
+from fda_engine.errors import InputError, curve_name, curve_names, warn, within
 from fda_engine.shapes import best_starts, by_arc_length, procrustes, spline_through
-from fda_engine.shapes.outlines import chord_parameter, interpolant, returns_to_start
+from fda_engine.shapes.outlines import chord_parameter, interpolant, returns_to_start, senses
 from fda_methods.cost import Cost
 from fda_methods.method import JobSpec, Method, Work
 from fda_methods.plots.variation import OUTLINES
@@ -128,7 +128,13 @@ def _outlines(spec: ShapeSpec, block: OpenBlock) -> tuple[list[Outline], Interva
     for row, t in enumerate(times):
         if len(t) < 2 + spec.closed or not np.diff(t).all():
             raise InputError(f"The outline of {curve_name(row)} has too few points, or repeats a t.", "data")
+    turning = senses(points) * (spec.closed and not spec.reflect)
+    backward = turning == (1 if turning.sum() < 0 else -1)
     if spec.parameterization == "arc_length":
+        points = [
+            np.roll(each[::-1], 1, axis=0) if flip else each
+            for each, flip in zip(points, backward, strict=True)
+        ]
         return [chord_parameter(each, row, closed=spec.closed) for row, each in enumerate(points)], (0.0, 1.0)
     for row, t in enumerate(times):
         if (t[0], t[-1]) != (times[0][0], times[0][-1]):
@@ -137,6 +143,11 @@ def _outlines(spec: ShapeSpec, block: OpenBlock) -> tuple[list[Outline], Interva
                 'Give each the same landmarks, or use the parameterization "arc_length".',
                 "parameterization",
             )
+    if backward.any():
+        warn(
+            f"The landmarks of {curve_names(backward)} go round the other way from the rest. "
+            "Reverse their order; or if these are mirror images, set reflect."
+        )
     t, repeated = max(times, key=len), spec.closed and all(map(returns_to_start, points))
     start, length = t[0], np.ptp(t) * (len(t) / (len(t) - 1) if spec.closed and not repeated else 1)
     kept = slice(-1 if repeated else None)

@@ -22,6 +22,7 @@ from fda_engine.basis import (
 from fda_engine.basis.base import covers
 from fda_engine.basis.wavelet import FAMILIES
 from fda_engine.errors import InputError, span
+from fda_engine.samples import Samples
 from fda_methods.problems import suggestion
 from fda_methods.schema import WHOLE, Number, Positive, Spec, Vector
 
@@ -37,8 +38,8 @@ class Setting:
 
     points: Array | None = None
     period: float | None = None
-    fewest: int | None = None
-    """The points of the shortest curve, if the curves do not share theirs."""
+    ragged: Samples | None = None
+    """The samples, if the curves do not share their points."""
 
 
 class _BasisSpec(Spec):
@@ -155,7 +156,7 @@ class WaveletBasis(_BasisSpec):
     type: Literal["wavelet"]
     family: Annotated[str, Field(json_schema_extra={"enum": list(FAMILIES)})] = "sym8"
     size: LocalSize | None = None
-    """A power of 2. By default the largest that shared points can fix; else about an eighth of a curve's points."""
+    """A power of 2. By default one to a point of an even grid; else one to the widest gap, at most."""
     cells: Annotated[int, Field(ge=1, le=1 << 22), WHOLE] | None = None
     """The functions are constant on this many equal cells. By default about one to a point, or 16 to a curve's own."""
 
@@ -164,16 +165,19 @@ class WaveletBasis(_BasisSpec):
             raise InputError(
                 f"There is no family {self.family[:60]!r}. {suggestion(self.family, FAMILIES)}", "family"
             )
-        if self.size is None:
-            # Uneven points leave gaps, which only wider functions bridge.
-            fixable = max(1, setting.fewest // 8) if setting.fewest else len(_points(setting, "size"))
-            size = 1 << (fixable.bit_length() - 1)
-        else:
-            size = _number(self.size)
+        size = self._fixable(setting) if self.size is None else _number(self.size)
         count = size if setting.points is None else len(setting.points)
-        count = min(count, 16 * setting.fewest) if setting.fewest else count
+        count = min(count, 16 * int(setting.ragged.point_counts.min())) if setting.ragged else count
         cells = self.cells or (1 << (count - 1).bit_length() if 2 * size <= count else size)
         return Wavelet(self._domain(setting), self.family, size, cells)
+
+    def _fixable(self, setting: Setting) -> int:
+        """Uneven points leave gaps, which only wider functions bridge."""
+        points, (start, end) = _points(setting, "size"), self._domain(setting)
+        each = [panel.t for panel in setting.ragged.panels] if setting.ragged else [points]
+        gaps = (end - start) / max(np.diff(t, prepend=start, append=end).max() for t in each)
+        is_even = not setting.ragged and gaps > 0.9 * (len(points) - 1)
+        return 1 << (max(1, len(points) if is_even else int(gaps)).bit_length() - 1)
 
 
 class ExponentialBasis(_BasisSpec):

@@ -83,10 +83,8 @@ def check_spread(outline: Samples, basis: BasisSpec | str | None) -> None:
 
 
 def built(spec: BasisSpec, sampling: Sampling) -> Basis:
-    fewest = (
-        min(len(panel.t) for panel in sampling.outline.panels) if len(sampling.outline.panels) > 1 else None
-    )
+    ragged = sampling.outline if len(sampling.outline.panels) > 1 else None
     with within("basis"):
-        basis = spec.build(Setting(sampling.outline.points, sampling.period, fewest))
+        basis = spec.build(Setting(sampling.outline.points, sampling.period, ragged))
     check_inside(basis.domain, sampling.outline.points, "basis", "domain")
     return basis

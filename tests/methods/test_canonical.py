@@ -160,3 +160,13 @@ def test_what_has_no_answer_is_refused(pair, rows, scale, words):
                 "weight_penalty": {"lambda": 0},
             }
         )
+
+
+@pytest.mark.parametrize(("related", "pairs"), [(0, 3), (5, 5)])
+def test_by_default_every_pair_that_beats_chance_is_kept(rng, related, pairs):
+    x = rng.normal(size=(7, 200))
+    y = x * (np.arange(7) < related)[:, None] + 0.1 * rng.normal(size=x.shape)
+    sides = {
+        name: {"scalars": dict(zip("abcdefg", each, strict=True))} for name, each in (("x", x), ("y", y))
+    }
+    assert len(result({"method": "cca", **sides})["correlations"]) == pairs

@@ -8,7 +8,7 @@ from scipy.special import expit
 from scipy.stats import special_ortho_group
 
 from fda_methods.problems import ProblemError
-from tests.methods.support import refusal, result
+from tests.methods.support import job, refusal, result
 
 T = np.linspace(0, 6, 241)
 FINE = {"basis": {"type": "bspline", "size": 60, "order": 8}}
@@ -177,6 +177,13 @@ def test_arc_length_does_not_care_where_the_points_were_taken(rng, free_start):
     assert np.ptp(steps) < 0.01 * steps.mean()
 
 
+def test_an_outline_that_is_traced_backwards_is_the_same_shape():
+    angles = np.linspace(0, 2 * np.pi, 60, endpoint=False)
+    spec = {"method": "shape", "data": outlines([blob(each * angles)[:2] for each in (1, 1, -1)])}
+    assert max(result({**spec, "parameterization": "arc_length"})["distances"]) < 1e-9
+    assert "curve '3' go round the other way" in job(spec)["warnings"][0]
+
+
 def test_a_planted_mode_of_shape_comes_out_of_fpca(rng):
     bulges = 0.05 * rng.normal(size=30)
     points = special_ortho_group.rvs(2, 30, random_state=2) @ np.array(
@@ -240,6 +247,15 @@ def test_a_biased_item_stands_out_but_an_abler_group_does_not(rng):
     assert found["areas"][7] > 2.5 * np.delete(found["areas"], 7).max()
     assert found["differences"][7][1] < -0.05
     assert_allclose(np.diff(found["ability_means"]), 0.9, atol=0.15)
+
+
+def test_an_item_that_a_group_never_saw_is_not_compared(rng):
+    group, responses = np.arange(600) % 2, answers(rng, rng.normal(size=(600, 1)) - np.linspace(-1, 1, 8))
+    responses[group == 1, 2] = np.nan
+    found = job({"method": "item_response", "responses": responses, "groups": group})
+    areas = found["result"]["differential_functioning"]["areas"]
+    assert [item for item, area in enumerate(areas) if area is None] == [2]
+    assert "'item3'" in found["warnings"][-1]
 
 
 def test_an_unscored_answer_is_named():

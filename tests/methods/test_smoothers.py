@@ -208,3 +208,24 @@ def test_default_registration_brings_every_boys_spurt_together():
     ages = np.linspace(8, 18, 101)
     aligned = result({"method": "register", "data": heights, "derivative": 2, "grid": ages})
     assert np.ptp(ages[np.argmin(aligned["curves"]["values"], axis=1)]) < 1
+
+
+def test_outliers_do_not_choose_the_span_of_lowess(rng):
+    truth = np.sin(2 * np.pi * T) + 0.5 * np.cos(4 * np.pi * T)
+    values = truth + 0.2 * rng.normal(size=len(T)) + 20 * (np.arange(len(T)) % 20 == 10)
+    found = result({"method": "kernel_smooth", "data": {"t": T, "values": [values]}, "estimator": "lowess"})
+    assert np.std(found["curves"]["coefficients"] - truth) < 0.08
+
+
+@pytest.mark.parametrize("family", ["haar", "sym8"])
+@pytest.mark.parametrize(
+    "t",
+    [np.sort(np.random.default_rng(0).random(1000)), np.flatnonzero(np.arange(730) % 7 < 5) / 730],
+    ids=["at random", "on weekdays"],
+)
+def test_the_default_size_of_wavelets_bridges_uneven_points(rng, family, t):
+    step = 4.0 * ((t > 0.3) & (t < 0.6))
+    data = {"t": t, "values": [step + 0.3 * rng.normal(size=len(t))]}
+    basis = {"type": "wavelet", "family": family}
+    found = result({"method": "smooth", "data": data, "basis": basis, "threshold": "universal", "grid": t})
+    assert np.median(np.abs(found["curves"]["values"] - step)) < 0.1
