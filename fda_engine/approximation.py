@@ -3,13 +3,12 @@
 from collections.abc import Callable, Sequence
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from scipy import linalg
 
 from fda_engine.arrays import Array, blocks, ratio, subdivided
 from fda_engine.basis import Basis, BSpline, Grid
 from fda_engine.basis.quadrature import exact_rule
-from fda_engine.basis.spline import Spline
+from fda_engine.basis.spline import DENSE_SIZE, Spline
 from fda_engine.curves import Curves
 from fda_engine.errors import warn
 
@@ -72,8 +71,11 @@ def interpolate(function: Function, basis: BSpline) -> Curves:
     The sites are the Greville points, drawn a little inwards so that none falls on a jump.
     """
     start, order = basis.domain[0], basis.order
-    supports = sliding_window_view(basis.knots - start, order + 1)
-    sites = start + supports @ (np.pad(np.ones(order - 1), 1, constant_values=0.01) / (order - 0.98))
+    sites = start + np.convolve(basis.knots - start, [0.01, *[1] * (order - 1), 0.01], "valid") / (
+        order - 0.98
+    )
+    if basis.size <= DENSE_SIZE:
+        return Curves(basis, function(sites) @ np.linalg.inv(basis.design(sites)).T)
     design = basis.sparse_design(sites).tocoo()
     band = np.zeros((2 * order - 1, basis.size))
     band[order - 1 + design.row - design.col, design.col] = design.data

@@ -10,7 +10,7 @@ from fda_engine.arrays import Array, Indices, Interval, blocks
 from fda_engine.basis.base import Basis
 from fda_engine.errors import InputError
 
-_DENSE_SIZE = 128  # up to here a matrix product beats exploiting the band
+DENSE_SIZE = 128  # up to here a matrix product beats exploiting the band
 
 
 class Spline(Basis):
@@ -39,10 +39,10 @@ class Spline(Basis):
         return interpolate.BSpline.design_matrix(self._fold(t), self.knots, self.degree, extrapolate=True)
 
     def expand(self, coefficients: Array, t: Array) -> Array:
-        if self.size <= min(_DENSE_SIZE, 4 * len(coefficients)):
+        if self.size <= min(DENSE_SIZE, 4 * len(coefficients)):
             return super().expand(coefficients, t)
         columns = coefficients.T[self._owners]
-        if self.size <= _DENSE_SIZE or (t[1:] >= t[:-1]).all():
+        if self.size <= DENSE_SIZE or (t[1:] >= t[:-1]).all():
             return self._evaluate(columns, t).T
         # SciPy walks from each point's interval to the next one's.
         values, order = np.empty((len(t), len(coefficients))), np.argsort(t)

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fda_engine.algebra import hold_sum
-from fda_engine.arrays import Array, ratio
-from fda_engine.basis import Basis
+from fda_engine.algebra import hold_sum, restrict
+from fda_engine.approximation import project
+from fda_engine.arrays import Array, Interval
+from fda_engine.basis import Basis, BSpline
 from fda_engine.basis.penalty import Penalty
 from fda_engine.curves import Curves
 from fda_engine.errors import InputError
@@ -21,8 +22,6 @@ class Equation:
 
     weights: Curves
     lambdas: Array
-    sse: float
-    r_squared: float
 
     def residuals(self, highest: Curves, drivers: Mapping[str, Curves]) -> Curves:
         def left(t: Array) -> Array:
@@ -36,9 +35,14 @@ class Equation:
 
 
 def estimate_equation(
-    highest: Curves, drivers: Mapping[str, Curves], basis: Basis, penalty: Penalty
+    highest: Curves, drivers: Mapping[str, Curves], basis: Basis, penalty: Penalty, margin: float = 0
 ) -> Equation:
-    """Minimise Σᵢ∫(highestᵢ − Σⱼβⱼ·driverᵢⱼ)² plus each βⱼ's penalty: a concurrent regression with no intercept."""
+    """Minimise Σᵢ∫(highestᵢ − Σⱼβⱼ·driverᵢⱼ)² plus each βⱼ's penalty: a concurrent regression with no intercept.
+
+    The integral leaves out a `margin` at each end, over which the weights are continued.
+    """
+    if margin:
+        highest = restrict(highest, (highest.domain[0] + margin, highest.domain[1] - margin))
     terms = [Term(name, Concurrent(curves), basis, penalty) for name, curves in drivers.items()]
     try:
         fit = Model(highest, terms, np.ones(len(highest))).fit()
@@ -51,8 +55,26 @@ def estimate_equation(
         ) from None
     except InputError as error:
         raise InputError(str(error), "weight_penalty" if penalty.active else "weight_basis") from None
-    total = float(np.sum(fit.design.values**2 @ fit.design.rule.weights))
     lambdas = fit.lambdas if len(fit.lambdas) else np.zeros(len(terms))
-    return Equation(
-        Curves(basis, np.vstack(fit.coefficients)), lambdas, fit.sse, 1 - float(ratio(fit.sse, total))
-    )
+    weights = Curves(basis, np.vstack(fit.coefficients))
+    if margin and isinstance(basis, BSpline):
+        weights = _reflected(weights, highest.domain)
+    return Equation(weights, lambdas)
+
+
+def _reflected(weights: Curves, window: Interval) -> Curves:
+    """Continued past `window` by a half turn about its ends, which keeps a trend. A spline's own end would flail."""
+
+    def continued(t: Array) -> Array:
+        inside = t.clip(*window)
+        return 2 * weights(inside) - weights((2 * inside - t).clip(*window))
+
+    return project(continued, weights.basis)
+
+
+def unreliable_margin(length: float, df: float, order: int) -> float:
+    """How far in from an end a smoothing spline's penalty distorts the derivative of this order.
+
+    There the spline sets its higher derivatives to 0, alike in every curve, so no number of curves averages it away.
+    """
+    return length * min(0.7 * order / max(df, 1), 0.15)

@@ -18,7 +18,7 @@ from fda_methods.schema import Number
 from fda_methods.vocabulary.block import CurvesBlock, OpenBlock, Preparation
 from fda_methods.vocabulary.coefficients import CurvesResult
 from fda_methods.vocabulary.dimensions import each_dimension, nested
-from fda_methods.vocabulary.preparation import Source
+from fda_methods.vocabulary.preparation import Prepared, Source
 from fda_methods.vocabulary.roster import PerCurveResult, Roster
 
 
@@ -69,7 +69,9 @@ def _prepare_one(
         check_covers(y.basis.domain, x.basis.domain, "that of x", "y")
     else:
         number = Curves(Constant(x.basis.domain), np.array([[spec.y or 0.0]]))
-        y = replace(x, basis=number.basis, cost=Cost(), prepared=lambda: (number, Preparation()))
+        y = replace(
+            x, basis=number.basis, cost=Cost(), prepared=lambda: Prepared(number, Preparation(), None)
+        )
 
     def apply(curves: Curves) -> Curves:
         match operation:

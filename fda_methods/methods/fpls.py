@@ -51,7 +51,7 @@ def prepare(spec: FplsSpec) -> Work[FplsResult]:
     check_components(len(roster), size, 1 if spec.components == "cv" else count)
 
     def compute() -> FplsResult:
-        curves, preparation = source.prepared()
+        curves, preparation, _ = source.prepared()
         fit = fpls(curves, response, spec.components)
         return FplsResult(
             ids=roster.ids,

@@ -8,12 +8,14 @@ import numpy as np
 from pydantic import Field
 
 from fda_engine import moments
+from fda_engine.arrays import ratio
 from fda_engine.basis import Basis, Constant
 from fda_engine.basis.base import check_covers
 from fda_engine.basis.penalty import NO_PENALTY, Penalty
 from fda_engine.basis.quadrature import rule_for
 from fda_engine.curves import Curves
 from fda_engine.dynamics import Equation, System, estimate_equation
+from fda_engine.dynamics.equation import unreliable_margin
 from fda_engine.dynamics.solutions import expand_in
 from fda_engine.errors import InputError, warn, within
 from fda_engine.regression.criteria import fold_count
@@ -163,11 +165,21 @@ class _Group:
         }
         return dict(zip(self._labels(self.spec.lowest_order), own, strict=True)) | inputs
 
+    def _margin(self, source: Source) -> float:
+        """Only where the smoothing was left to us, and the weights can be carried across it."""
+        (basis, penalty), df = self._weights, source.prepared().df
+        if df is None or self.spec.basis or not (penalty.active or isinstance(basis, Constant)):
+            return 0
+        return unreliable_margin(source.basis.length, df, self.spec.order + self.spec.derivative)
+
     @cached_property
     def _equations(self) -> dict[str | None, Equation]:
         return {
             name: estimate_equation(
-                source.curves().derivative(self.spec.order), self._drivers(name), *self._weights
+                source.curves().derivative(self.spec.order),
+                self._drivers(name),
+                *self._weights,
+                self._margin(source),
             )
             for name, source in self.sources.items()
         }
@@ -216,7 +228,9 @@ class _Group:
         equation = self._equations[name]
         labels = self._labels(spec.lowest_order)
         place = list(self.sources).index(name)
-        residuals = equation.residuals(curves.derivative(spec.order), self._drivers(name))
+        residuals = equation.residuals(highest := curves.derivative(spec.order), self._drivers(name))
+        rule = rule_for(curves.domain, [residuals.basis], [highest.basis])
+        sse, total = (float(np.sum(each(rule.nodes) ** 2 @ rule.weights)) for each in (residuals, highest))
         (system, solutions, fitted), t = self._system, grid_points(spec.grid, curves.domain)
         roots = system.eigenvalues(t)
         stable = roots.real.max(axis=1) <= 1e-6 * np.maximum(
@@ -232,8 +246,8 @@ class _Group:
             }
             or None,
             lambda_=equation.lambdas,
-            sse=equation.sse,
-            r_squared=equation.r_squared,
+            sse=sse,
+            r_squared=1 - float(ratio(sse, total)),
             residuals=coefficient_set(residuals, roster),
             mean_residual=coefficient_set(residuals.mean(), ["mean"]),
             band=Band.of(moments.mean_estimate(residuals, t).band(spec.level), spec.level, t)

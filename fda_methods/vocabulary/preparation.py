@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,6 +24,14 @@ from fda_methods.vocabulary.smoother import Smoother
 from fda_methods.vocabulary.transforms import transformed
 
 
+class Prepared(NamedTuple):
+    curves: Curves
+    steps: Preparation
+    """Those that would prepare others just so: what was searched is filled in."""
+    df: float | None
+    """A curve's on average, if they were smoothed."""
+
+
 @dataclass(frozen=True)
 class Source:
     """A block's curves, checked but not yet fitted. `basis` is theirs, or about as large."""
@@ -30,13 +39,12 @@ class Source:
     roster: Roster
     basis: Basis
     cost: Cost
-    prepared: Callable[[], tuple[Curves, Preparation]]
-    """The curves, and the steps that would prepare others just so: what was searched is filled in."""
+    prepared: Callable[[], Prepared]
     linked: Linked | None = None
     """The curves before any derivative, if they have a link and nothing else is done to them."""
 
     def curves(self) -> Curves:
-        return self.prepared()[0]
+        return self.prepared().curves
 
     @classmethod
     def of(cls, opened: OpenBlock, further: int = 0, domain: Interval | None = None) -> "Source":
@@ -63,12 +71,13 @@ class Source:
             basis.check_derivative(derivative + further, "basis" if further else "derivative")
 
         @cache
-        def compute() -> tuple[Curves, Preparation]:
+        def compute() -> Prepared:
             with within(*opened.field, ids=roster.ids):
                 found = curves()
                 fit = found if isinstance(found, Smooth) else None
                 plain = found.curves if isinstance(found, Smooth) else found
-                return plain.derivative(derivative), _settled(block, fit, further)
+                df = float(fit.df.mean()) if fit else None
+                return Prepared(plain.derivative(derivative), _settled(block, fit, further), df)
 
         return cls(roster, basis, cost, compute, linked)
 

@@ -97,7 +97,7 @@ class Sources:
         return [source.curves() for source in self]
 
     def preparation(self) -> Preparations:
-        return by_dimension(DimensionPreparations, self.names, [source.prepared()[1] for source in self])
+        return by_dimension(DimensionPreparations, self.names, [source.prepared().steps for source in self])
 
     def function_set(self, dimensions: Sequence[Curves], ids: Roster | list[str]) -> FunctionSet:
         return function_set(self.names, dimensions, ids)

@@ -41,9 +41,10 @@ def test_varying_weights_their_solutions_and_stability(rng):
 def test_defaults_find_an_oscillator_in_noisy_samples(rng):
     curves = solved(lambda t, x: [x[1], -4 * x[0] - 0.3 * x[1]], rng.normal(size=(12, 2)))[:, 0]
     found = result(
-        {"method": "pda", "data": samples(curves + 0.01 * rng.normal(size=curves.shape)), "grid": [1, 3, 5]}
+        {"method": "pda", "data": samples(curves + 0.01 * rng.normal(size=curves.shape)), "grid": [0, 3, 6]}
     )
     assert_allclose(found["weights"]["values"], [[-4] * 3, [-0.3] * 3], atol=0.08)
+    assert found["stability"]["stable_share"] == 1
 
 
 def test_forcing_and_what_is_left_of_it(rng):

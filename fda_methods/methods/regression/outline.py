@@ -31,8 +31,8 @@ from fda_methods.methods.regression.spec import (
     ScalarTerm,
     TermSpec,
 )
-from fda_methods.vocabulary.block import OpenBlock, Preparation
-from fda_methods.vocabulary.preparation import Source
+from fda_methods.vocabulary.block import OpenBlock
+from fda_methods.vocabulary.preparation import Prepared, Source
 from fda_methods.vocabulary.roster import Roster
 from fda_methods.vocabulary.scalars import levels, numbers, roster_of
 
@@ -197,9 +197,8 @@ def _outline(
 
 
 def _preceding(response: Source) -> Source:
-    def prepared() -> tuple[Curves, Preparation]:
-        curves, preparation = response.prepared()
-        return curves[:-1], preparation
+    def prepared() -> Prepared:
+        return response.prepared()._replace(curves=response.curves()[:-1])
 
     return replace(response, cost=Cost(), prepared=prepared)
 

@@ -175,7 +175,7 @@ def _term(outline: TermOutline, fit: engine.Fit, place: int, band: Band | None) 
     return TermResult(
         effect=form,
         type=getattr(spec, "type", "intercept"),
-        preparation=source.prepared()[1] if isinstance(source, Source) else None,
+        preparation=source.prepared().steps if isinstance(source, Source) else None,
         domain=list(source.basis.domain) if source else None,
         autoregressive=getattr(spec, "autoregressive", False) or None,
         lag=historical.lag if historical else None,
