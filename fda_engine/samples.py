@@ -8,7 +8,7 @@ from typing import Self, SupportsInt
 
 import numpy as np
 
-from fda_engine.arrays import Array, Indices, Interval, Mask, blocks, groups, ratio, triangular_root
+from fda_engine.arrays import Array, Indices, Interval, Mask, blocks, groups, ratio, spread, triangular_root
 from fda_engine.basis import Grid
 from fda_engine.curves import Curves
 from fda_engine.errors import InputError, curve_name
@@ -239,6 +239,14 @@ class Samples:
         return replace(
             self, panels=(replace(first, rows=np.arange(len(first.t)), values=triangular_root(first.values)),)
         )
+
+    def typical(self, most: int) -> "Samples":
+        """At most so many curves, spread from the smallest to the largest, so that their order cannot matter."""
+        if len(self) <= most:
+            return self
+        runs = self.runs.take(np.argsort(self.runs.sums(self.runs.values**2))[spread(len(self), most)])
+        pieces = (np.split(each, runs.starts[1:-1]) for each in (runs.t, runs.values, runs.weights))
+        return replace(Samples.on_own_points(*pieces), domain=self.domain)
 
     def singly(self) -> Self:
         """With a panel for each curve."""

@@ -15,7 +15,7 @@ def _weigh(kernel: int, offsets: Array, weights: Array, count: int) -> None:
         for place in range(count):
             # exp(−u²/2) as the 64th power of a short series, which unlike exp the compiler can vectorise.
             small, value = offsets[place] ** 2 / -128, 1.0
-            for term in range(14, 0, -1):
+            for term in range(10, 0, -1):
                 value = 1 + small * (1 / term) * value
             for _ in range(6):
                 value *= value
@@ -52,8 +52,9 @@ def _hat_row(work: Array, count: int, degree: int, derivative: int, at_zero: Arr
         gain, center, back = at_zero[0, derivative] / norm, moment / norm, norm / last_norm
         own += gain * at_zero[0, 0]
         for place in range(count):
+            row[place] += gain * weights[place] * present[place]
+        for place in range(count if power < degree else 0):
             value = present[place]
-            row[place] += gain * weights[place] * value
             present[place] = (offsets[place] - center) * value - back * previous[place]
             previous[place] = value
         for term in range(derivative, -1, -1):

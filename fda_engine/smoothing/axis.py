@@ -40,13 +40,8 @@ class Axis:
     @classmethod
     def of_exponent(cls, basis: Basis, penalty: Penalty, emphasis: Emphasis | None = None) -> "Axis":
         """For the W of a link: a unit step changes it by about 1, in a narrow cell as in a wide one."""
-        cells = first_cells(basis)
-        rule = gauss_rule(
-            cells, count := max(NODES, basis.degree + 1) if len(basis.breaks) > 2 else 2 * NODES
-        )
-        even = Rule(rule.nodes, rule.weights / np.repeat(np.diff(cells), count) / len(cells))
         penalty.check(basis)
-        return _axis(basis, penalty.operator if penalty.active else None, even, emphasis)
+        return _exponent_axis(basis, penalty.operator if penalty.active else None, emphasis)
 
     def design(self, basis: Basis, t: Array) -> Array:
         """These functions at points of any shape, along one more axis."""
@@ -62,6 +57,14 @@ def _own_axis(basis: Basis, operator: Operator | None) -> Axis:
         return _axis(basis, operator, rule_for(basis.domain, [basis]))
     roughness = np.zeros(basis.size) if operator is None else (penalty_root(basis, operator) ** 2).sum(axis=0)
     return Axis(np.eye(basis.size), roughness)
+
+
+@remembered
+def _exponent_axis(basis: Basis, operator: Operator | None, emphasis: Emphasis | None) -> Axis:
+    cells = first_cells(basis)
+    rule = gauss_rule(cells, count := max(NODES, basis.degree + 1) if len(basis.breaks) > 2 else 2 * NODES)
+    even = Rule(rule.nodes, rule.weights / np.repeat(np.diff(cells), count) / len(cells))
+    return _axis(basis, operator, even, emphasis)
 
 
 def _axis(basis: Basis, operator: Operator | None, rule: Rule, emphasis: Emphasis | None = None) -> Axis:

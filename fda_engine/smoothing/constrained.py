@@ -35,6 +35,8 @@ Constraint = Literal["positive", "increasing", "decreasing"]
 
 _MARGIN = 1e3  # narrower than for linear fits, since here each λ costs several
 SEARCH_BINS, FIT_BINS = 6, 200  # to a cell, for long curves
+MOST_SEARCHED = 100
+"""Curves enough to choose one λ for all."""
 _SUNK = 4.0
 
 
@@ -58,11 +60,14 @@ def smooth_constrained(
     _check_unique(samples, basis, penalty, free_count)
 
     coarse = _binned(samples, first_cells(basis), SEARCH_BINS)
-    fitter = _Fitter(coarse, basis, axis, penalty, link)
-    with stage(0, 0 if isinstance(penalty.lambda_, float | int) else 0.9):
+    some = coarse.typical(MOST_SEARCHED) if is_searched_on_some(penalty) else coarse
+    fitter = _Fitter(some, basis, axis, penalty, link)
+    with stage(0, 0 if isinstance(penalty.lambda_, float | int) else 0.9 * np.sqrt(len(some) / len(samples))):
         lambdas, search = select_lambdas(
-            fitter.scan, fitter.candidates(), penalty, coarse.point_counts, free_count, polish=False
+            fitter.scan, fitter.candidates(), penalty, some.point_counts, free_count, polish=False
         )
+    if some is not coarse:
+        fitter, lambdas = _Fitter(coarse, basis, axis, penalty, link), np.full(len(samples), lambdas[0])
     starts = fitter.path.start_for(lambdas)
     if coarse is not samples:
         starts = fitter.fit(lambdas, starts)[0]
@@ -90,6 +95,10 @@ def smooth_constrained(
         objective=objective,
         converged=converged,
     )
+
+
+def is_searched_on_some(penalty: Penalty) -> bool:
+    return isinstance(penalty.lambda_, str) and not penalty.per_curve
 
 
 class _Fitter:

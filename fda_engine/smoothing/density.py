@@ -121,7 +121,8 @@ def estimate_densities(
         spread.scan, spread.candidates(), penalty, counts, free_count, polish=False
     )
     likelihood = _Likelihood(samples, basis, axis) if searched else spread
-    found = likelihood.fit(lambdas, spread.path.start_for(lambdas), 1e-13 * counts, attempts=20)
+    start = spread.path.start_for(lambdas) if searched else likelihood.from_histograms(samples, lambdas)
+    found = likelihood.fit(lambdas, start, 1e-13 * counts, attempts=20)
     if not found.converged.all():
         warn(
             f"The density of {curve_names(~found.converged)} did not converge: it was still sharpening into "
@@ -174,6 +175,15 @@ class _Likelihood:
             counts[:, None, None] * (curvature / 2 + self._anchor),
         )
 
+    def from_histograms(self, samples: Sequence[Array], lambdas: Array) -> Array:
+        """A start: their logarithms, smoothed with the weights that a Poisson regression would begin with."""
+        counts = np.array([np.histogram(each, self.cells)[0] for each in samples]) + 0.5
+        heights = np.log(counts / np.diff(self.cells))
+        weighted = np.repeat(counts, NODES, axis=1)[:, None] * self._design.T / (2 * NODES)
+        pulls = weighted @ np.repeat(heights - heights.max(axis=1, keepdims=True), NODES, axis=1)[:, :, None]
+        grams = penalized(weighted @ self._design, lambdas[:, None] * self._axis.roughness)
+        return np.linalg.solve(grams, pulls)[:, :, 0].astype(float)
+
     def candidates(self) -> Array:
         if not (rough := self._axis.roughness > 0).any():
             return np.ones(1)
@@ -195,7 +205,8 @@ class _Likelihood:
             self._cut(cells)
             # The objective is convex, so part of the way is a gain even if the whole was a mirage.
             tried = start + _PARTS[:, None, None] * (found - start)
-            objectives = [self(each, rows).value + np.vecdot(stiffness, each**2) for each in tried]
+            misfits = self(np.vstack(tried), np.tile(rows, len(tried))).value
+            objectives = misfits.reshape(len(tried), -1) + np.vecdot(stiffness, tried**2)
             start = tried[np.argmin(objectives, axis=0), rows]
         # Between far outliers W falls by millions, and takes the objective's last digits with it.
         return minimize(self, start, stiffness, _IMMATERIAL, tolerance=0, most_steps=0)

@@ -147,3 +147,21 @@ def test_binning_a_long_curve_leaves_its_fit_as_it_was(rng, monkeypatch):
     whole = smooth_constrained(samples, BASIS, Penalty(2, fit.lambdas[0]), "increasing")
     assert_allclose(fit.curves(T), whole.curves(T), atol=1e-4)
     assert_allclose(fit.objective, whole.objective, rtol=1e-7)
+
+
+@pytest.mark.parametrize("constraint", ["positive", "increasing"])
+def test_a_lambda_searched_on_some_curves_serves_all(rng, constraint, monkeypatch):
+    truth = (
+        rng.uniform(1, 3, (240, 1)) / (1 + np.exp(-12 * (T - rng.uniform(0.3, 0.7, (240, 1)))))
+        + 0.2 * T
+        + 0.3
+    )
+    samples = Samples.on_shared_points(T, truth + 0.05 * rng.normal(size=truth.shape))
+
+    def error():
+        fit = smooth_constrained(samples, BSpline.uniform((0, 1), 12), Penalty(2, "cv"), constraint)
+        return np.std(fit.curves(T) - truth)
+
+    on_some = error()
+    monkeypatch.setattr("fda_engine.smoothing.constrained.MOST_SEARCHED", len(truth))
+    assert on_some < 1.01 * error()

@@ -11,7 +11,13 @@ from fda_engine.links import first_cells
 from fda_engine.samples import Samples
 from fda_engine.smoothing import ConstrainedSmooth, Smooth, smooth_constrained
 from fda_engine.smoothing.automatic import starting_basis, with_room
-from fda_engine.smoothing.constrained import FIT_BINS, SEARCH_BINS, Constraint
+from fda_engine.smoothing.constrained import (
+    FIT_BINS,
+    MOST_SEARCHED,
+    SEARCH_BINS,
+    Constraint,
+    is_searched_on_some,
+)
 from fda_engine.smoothing.wavelets import Threshold, smooth_in_wavelets
 from fda_methods.cost import FLOPS, Cost
 from fda_methods.methods.smooth.spec import SmoothSpec
@@ -86,12 +92,15 @@ def _constrained(spec: SmoothSpec, sampling: Sampling, constraint: Constraint) -
 def _cost(samples: Samples, basis: Basis, penalty: Penalty, constraint: Constraint) -> Cost:
     size, cells = basis.size, len(first_cells(basis))
 
-    def step(points: int) -> float:
+    def step(count: int, points: int) -> float:
         nodes = points if constraint == "positive" else 2 * (points + cells)
-        return len(samples) * (nodes * size * (1e-9 + size / FLOPS) + size**3 / FLOPS + 8e-6) + 2e-4
+        return count * (nodes * size * (1e-9 + size / FLOPS) + size**3 / FLOPS + 8e-6) + 2e-4
 
-    searching = 0 if isinstance(penalty.lambda_, float) else 100
+    searching = 0 if isinstance(penalty.lambda_, float) else 150
     longest = min(samples.longest, 2 * FIT_BINS * cells)
-    seconds = searching * step(min(longest, 2 * SEARCH_BINS * cells)) + 10 * step(longest)
+    searched = min(len(samples), MOST_SEARCHED) if is_searched_on_some(penalty) else len(samples)
+    seconds = searching * step(searched, min(longest, 2 * SEARCH_BINS * cells)) + 10 * step(
+        len(samples), longest
+    )
     memory = (7 * longest + 30 * cells + 20 * size + 55 * len(samples)) * size + 4e6
     return Cost(seconds, memory) + Cost.of_passes(samples.value_count, 40, 16)
