@@ -125,13 +125,16 @@ def _default_count(
     """Three pairs, and any more that beat chance, since a prediction has only these to work from.
 
     Unrelated sides that span shares p and q of the observations reach a correlation of sin(asin √p + asin √q)
-    (Wachter 1980, Annals of Statistics 8).
+    (Wachter 1980, Annals of Statistics 8). Each later pair reaches one direction deeper than the penalty leaves.
     """
     count = len(sides[0].vectors) - 1
-    shares = [np.sum(side.gains(each) ** 2) / count for side, each in zip(sides, lambdas, strict=True)]
-    angle = np.arcsin(np.sqrt(np.minimum(shares, 1))).sum() + 2 / np.sqrt(count)
+    spans = [
+        np.minimum(np.sum(side.gains(each) ** 2) + np.arange(len(singular)), len(side.roughness))
+        for side, each in zip(sides, lambdas, strict=True)
+    ]
+    angles = np.arcsin(np.sqrt(np.minimum(np.divide(spans, count), 1))).sum(axis=0) + 2 / np.sqrt(count)
     correlations = ratio(singular, np.sqrt(row_squares(mixes[0]) * row_squares(mixes[1])))
-    clear = np.flatnonzero(correlations[:MOST_BY_DEFAULT] > np.sin(min(angle, np.pi / 2)))
+    clear = np.flatnonzero(((angles < np.pi / 2) & (correlations > np.sin(angles)))[:MOST_BY_DEFAULT])
     return min(int(clear.max(initial=2)) + 1, len(singular))
 
 

@@ -8,13 +8,14 @@ import numpy as np
 from fda_engine.arrays import Array, deal, ratio, row_squares, triangular_root
 from fda_engine.basis.penalty import Penalty, TargetDf
 from fda_engine.decomposition.canonical import Side, check_determined
-from fda_engine.errors import InputError, within
+from fda_engine.errors import InputError, warn, within
 from fda_engine.progress import stage, tracked
 from fda_engine.smoothing.search import Search, choose, lambda_for_df
 from fda_engine.smoothing.trials import coarse_candidates
 
 MOST_LEFT_SINGLY = 150
 _MOST_DF = 30
+_BY_CHANCE = 2.5 * 2**0.5  # standard errors, which are √2 larger since each pair also trains for the others
 Pair = tuple[float, float]
 
 
@@ -53,8 +54,8 @@ def search_lambdas(
     turns = [searched] if common or len(searched) == 1 else [[0], [1], [0]]
     for turn, places in enumerate(turns):
         rough = [sides[place].roughness[sides[place].roughness > 0] for place in places]
-        # Past half the observations, a side's degrees of freedom can only fit noise.
-        most = [np.sort(each)[: int(np.clip(len(sides[0].vectors) // 2, 1, _MOST_DF))][-1] for each in rough]
+        # A side may have up to a third as many degrees of freedom as observations. More could only fit noise.
+        most = [np.sort(each)[: int(np.clip(len(sides[0].vectors) // 6, 1, _MOST_DF))][-1] for each in rough]
         choices = coarse_candidates(0.1 / max(most), 100 / min(each.min() for each in rough))
 
         def moved(value: float, places: list[int] = places, others: Pair = lambdas) -> Pair:
@@ -65,6 +66,11 @@ def search_lambdas(
         lambdas = moved(float(choose(choices, -values[None])[0]))
         for place in places:
             searches[place] = Search("cv", choices, values)
+    if correlation(lambdas) < np.tanh(_BY_CHANCE / np.sqrt(len(sides[0].vectors))):
+        warn("No correlation of left-out scores beats chance, so the ones found may be chance too.")
+        return given_lambdas(
+            sides, penalties
+        ), searches  # the best of such λ is often one that fits all the noise
     return lambdas, searches
 
 

@@ -41,12 +41,13 @@ def pace(
         raise InputError(
             "A covariance needs three or more curves that have at least two points each.", "data"
         )
-    fit, clear_count = _Fit(samples.runs, basis, mean_penalty, component_penalty, least), 0
+    fit, clear_count = _Fit(samples.runs, basis, mean_penalty, component_penalty), 0
+    converged = True
     while fit.rank < min(max(MOST_RANK, least), basis.size, MOST_FUNCTIONS):
         settled = (trial := fit.grown()).settle()
         if trial.criterion < fit.criterion - 2:
             clear_count += 1
-        elif fit.rank >= least:
+        elif fit.rank >= least or trial.has_faded:
             break
         fit, converged = trial, settled
     if not converged:
@@ -55,7 +56,7 @@ def pace(
         warn(
             f"Only {clear_count} of the components can be told from the noise. The shapes of the others mean little."
         )
-    return fit.model(), float(fit.lambdas[0]), float(fit.lambdas[1])
+    return fit.model(least), float(fit.lambdas[0]), float(fit.lambdas[min(1, fit.rank)])
 
 
 @dataclass(frozen=True)
@@ -91,25 +92,21 @@ class _Smoother:
     def smoother(self, gram: Array) -> Array:
         return self.axis.transform @ self.covariance(gram, self.first_lambda) @ self.axis.transform.T
 
-    def next_lambda(
-        self, lambda_: float, coordinates: Array, df: float, noise: float, least_df: int
-    ) -> float:
+    def next_lambda(self, lambda_: float, coordinates: Array, df: float, noise: float) -> float:
         if self.given is not None or not lambda_:
             return lambda_
         spent = noise * max(df - int(np.sum(self.axis.roughness == 0)), 1e-3)
         moved = max(
             spent / max(float(coordinates**2 @ self.axis.roughness), spent / lambda_ / 10), lambda_ / 10
         )
-        return float(max(min(moved, self._leaving(least_df)), 1e-5 * self.density / self.axis.roughness[-1]))
+        return float(max(min(moved, self._leaving(1)), 1e-5 * self.density / self.axis.roughness[-1]))
 
 
 class _Fit:
     """Row 0 of `functions` is the mean less `level`, and the others are the components times their deviations."""
 
-    def __init__(
-        self, runs: Runs, basis: Basis, mean_penalty: Penalty, component_penalty: Penalty, least: int
-    ) -> None:
-        self._basis, self._least, density = basis, least, len(runs.t) / basis.length
+    def __init__(self, runs: Runs, basis: Basis, mean_penalty: Penalty, component_penalty: Penalty) -> None:
+        self._basis, density = basis, len(runs.t) / basis.length
         self._for_mean = _Smoother.of(basis, mean_penalty, density)
         self._for_components = _Smoother.of(basis, component_penalty, density, MOST_FUNCTIONS)
         self._mean_root = penalty_root(basis, mean_penalty.operator)
@@ -120,11 +117,12 @@ class _Fit:
         self._sums = PooledSums(runs, basis, self._level)
         if self._sums.squares <= 1e-26 * (runs.values @ runs.values):
             raise no_variation()
-        mean = self._for_mean.smoother(self._sums.gram) @ self._sums.pull
+        self._errors = self._for_mean.smoother(self._sums.gram)
+        mean = self._errors @ self._sums.pull
         self._functions, self.lambdas = mean[None], [self._for_mean.first_lambda]
         self._least_noise = LEAST_NOISE * self._sums.squares / len(runs.t)
         self._noise = max((self._sums.squares - mean @ self._sums.pull) / len(runs.t), self._least_noise)
-        self.criterion = len(runs.t) * (np.log(self._noise) + 1)
+        self.criterion = len(runs.t) * (np.log(self._noise) + 1) + 2 * np.vdot(self._errors, self._sums.gram)
 
     @property
     def rank(self) -> int:
@@ -148,14 +146,12 @@ class _Fit:
         return grown
 
     def settle(self) -> bool:
-        """Whether it did. A spare component that fades ends the trial."""
+        """Whether it did. A component that fades ends the trial."""
         criteria = []
         for _ in range(_MOST_ROUNDS):
             self._improve()
             criteria.append(self.criterion)
-            if len(criteria) > 2 and (
-                (self._faded and self.rank > self._least) or np.ptp(criteria[-3:]) < _IMMATERIAL
-            ):
+            if len(criteria) > 2 and (self.has_faded or np.ptp(criteria[-3:]) < _IMMATERIAL):
                 return True
         return False
 
@@ -173,7 +169,8 @@ class _Fit:
         """
         count, loadings = self._sums.curve_count, self._functions[1:]
         rough = self._functions @ self._mean_root.T
-        drag = self.lambdas[0] / self._noise * rough[1:] @ rough.T
+        # A searched λ must not resist: it would grow until the scores held all that bends in the mean.
+        drag = (self._for_mean.given or 0) / self._noise * rough[1:] @ rough.T
         shift = np.linalg.lstsq(
             count * np.eye(len(drag)) + drag[:, 1:], expected.moments[0, 1:] - drag[:, 0], rcond=1e-13
         )[0]
@@ -183,10 +180,8 @@ class _Fit:
         strengths, turns = np.linalg.eigh(scaled @ self._sums.gram @ scaled.T / self._noise)
         strengths, turns = strengths[::-1], turns.T[::-1]
         # Noise alone would give a direction a sum of squares that varies by √(2n).
-        self._faded = strengths[-1] < np.sqrt(2 * count)
-        # One that was asked for must not vanish.
-        raised = np.sqrt(strengths.clip(1e-6, 1))[:, None]
-        self._functions = np.vstack([self._functions[0] + shift @ loadings, turns @ scaled / raised])
+        self.has_faded = strengths[-1] < np.sqrt(2 * count)
+        self._functions = np.vstack([self._functions[0] + shift @ loadings, turns @ scaled])
         return expected.mixed(np.vstack([np.eye(1, len(rough)), turns @ np.linalg.solve(root, centering)]))
 
     def _refit(self, expected: Expected) -> float:
@@ -202,12 +197,16 @@ class _Fit:
             functions[place] = transform @ (coordinates := right @ spread)
             self._errors += (errors := spread @ transform.T)
             total_df += (df := float(np.vdot(errors, grams[place])))
-            least_df = place + 1 if 1 < place <= self._least else 1
-            self.lambdas[place] = smoother.next_lambda(lambda_, coordinates, df, self._noise, least_df)
+            self.lambdas[place] = smoother.next_lambda(lambda_, coordinates, df, self._noise)
         return total_df
 
-    def model(self) -> SparseModel:
-        basis, loadings = self._basis, self._functions[1:]
+    def model(self, least: int) -> SparseModel:
+        """The smoothest functions get a trace of variance, so that there are always `least` components."""
+        basis, spare = self._basis, self._for_components.axis.transform.T[:least]
+        trace = 1e-9 * self._sums.squares / self._sums.point_count * basis.length
+        loadings = np.vstack(
+            [self._functions[1:], np.sqrt(trace / np.arange(1, len(spare) + 1))[:, None] * spare]
+        )
         return SparseModel.of_surface(
             Curves(basis, self._level + self._functions[:1]),
             Surface(basis, basis, loadings.T @ loadings),

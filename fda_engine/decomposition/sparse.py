@@ -99,7 +99,12 @@ def is_sparse(samples: Samples) -> bool:
     """Whether smoothing each curve alone would invent much of it."""
     if samples.complete and len(samples.panels) == 1:
         return False
-    return bool(np.median(samples.point_counts) <= 15 or (len(samples) >= 10 and samples.spans.mean() < 0.9))
+    return bool(np.median(samples.point_counts) <= 15) or is_partial(samples)
+
+
+def is_partial(samples: Samples) -> bool:
+    """Whether the curves cover only part of the domain, and are enough to fill in for each other."""
+    return len(samples) >= 10 and len(samples.panels) > 1 and bool(samples.spans.mean() < 0.9)
 
 
 def no_variation() -> InputError:

@@ -39,8 +39,7 @@ class ItemCurves:
 def fit_item_curves(answers: Answers, basis: Basis, penalty: Penalty) -> ItemCurves:
     """Minimise the negative marginal log-likelihood plus λΣⱼ∫(LWⱼ)², where Wⱼ is item j's log-odds.
 
-    A search adds to the misfit its optimism, as in Takeuchi's criterion, which estimates the likelihood
-    of left-out people. It goes from smooth to rough, until that has risen twice.
+    A search maximises the marginal likelihood of λ. It goes from smooth to rough, until that has fallen twice.
     """
     axis = Axis.of_exponent(basis, penalty)
     model, rule, search = LogOdds(axis.design(basis, answers.nodes)), penalty.lambda_, None
@@ -62,12 +61,12 @@ def fit_item_curves(answers: Answers, basis: Basis, penalty: Penalty) -> ItemCur
     values = []
     for value in tracked(lambdas.tolist()) if len(lambdas) > 1 else ():
         starts.append((found := fit(value, starts[-1], 3e-3)).coordinates)
-        values.append(_optimism(answers, model, found, value * axis.roughness).sum() - found.log_likelihood)
+        values.append(_evidence(answers, model, found, value * axis.roughness))
         if len(values) - np.argmin(values) > 2 and values[-1] > min(values) + 2:
             break
     best = int(np.argmin(values)) if values else 0
     if values:
-        search = Search("cv", lambdas[: len(values)][::-1], np.array(values[::-1]))
+        search = Search("reml", lambdas[: len(values)][::-1], np.array(values[::-1]))
     found = fit(lambda_ := float(lambdas[best]), starts[best + bool(values)], 1e-5)
     abilities = found.posterior @ answers.nodes
     return ItemCurves(
@@ -75,14 +74,27 @@ def fit_item_curves(answers: Answers, basis: Basis, penalty: Penalty) -> ItemCur
         abilities,
         np.sqrt((found.posterior @ answers.nodes**2 - abilities**2).clip(0)),
         found.log_likelihood,
-        _optimism(answers, model, found, lambda_ * axis.roughness),
+        _df(answers, model, found, lambda_ * axis.roughness),
         lambda_,
         found.converged,
         search,
     )
 
 
-def _optimism(answers: Answers, model: LogOdds, found: Maximum, stiffness: Array) -> Array:
+def _evidence(answers: Answers, model: LogOdds, found: Maximum, stiffness: Array) -> float:
+    """Less the log-likelihood with the curves integrated out by Laplace's method (Wood 2011, JRSS B 73).
+
+    Unlike an estimate of the error for left-out people, it does not reward curves that sort a small sample perfectly.
+    """
+    every = np.arange(len(found.coordinates))
+    curvature = model.misfit(*answers.counts(found.posterior))(found.coordinates, every).curvature
+    volumes = (
+        np.linalg.slogdet(penalized(curvature, stiffness + _RIDGE))[1] - np.log(stiffness + _RIDGE).sum()
+    )
+    return float(np.sum(stiffness * found.coordinates**2) - found.log_likelihood + volumes.sum() / 2)
+
+
+def _df(answers: Answers, model: LogOdds, found: Maximum, stiffness: Array) -> Array:
     """tr((I + P)⁻¹I) for each item, with I the cross-products of the people's scores: its degrees of freedom."""
     (count, size), design = found.coordinates.shape, model.design
     weighted = expit(found.coordinates @ design.T).T[:, :, None] * design[:, None]

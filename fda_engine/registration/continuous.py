@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
-from fda_engine.arrays import Array, Mask, blocks, row_squares
+from fda_engine.arrays import Array, Mask, blocks, ratio, row_squares
 from fda_engine.basis import Basis, BSpline, Grid
 from fda_engine.basis.penalty import Operator, Penalty
 from fda_engine.cubics import Cubics
@@ -45,7 +45,8 @@ def continuous_warping(
     basis = basis or BSpline.uniform(domain, _default_size(values), max(4, order + 1))
     axis = Axis.of_exponent(basis, Penalty(operator, 1.0 if lambda_ is None else lambda_))
     per_misfit = _STIFFNESS * length**2 * (length / (2 * np.pi)) ** (2 * order - 2)
-    template = values.mean(axis=0) if target is None else sampled(target, t)[0]
+    shares = _shares(values)
+    template = np.tensordot(shares, values, 1) if target is None else sampled(target, t)[0]
     criterion = criterion or _default_criterion(values, template)
     fitter = _Fitter(values, axis.design(basis, t[1::2]), axis.roughness / length, criterion, per_misfit)
 
@@ -61,7 +62,7 @@ def continuous_warping(
         with stage(0.7 * (1 - 0.8**done), 0.7 * (1 - 0.8 ** (done + 1))):
             before, found = found, fitter.fit(template, chosen, found if done > 1 else None)
         if target is None:
-            template = fitter.mean(found.warps)
+            template = fitter.mean(found.warps, shares)
         if lambda_ is None:
             chosen = per_misfit * max(found.misfit.mean(), 1e-3 * first_misfit)
         if settled := before is not None and np.abs(found.warps - before.warps).mean() < 2e-4:
@@ -185,15 +186,15 @@ class _Fitter:
             best = best.improved(poor, again)
         return best
 
-    def mean(self, warps: Array) -> Array:
+    def mean(self, warps: Array, shares: Array) -> Array:
         """Of the registered curves, in the time that makes the mean warp the identity. Else all could drift."""
         steps, fine = np.linspace(0, 1, warps.shape[1]), np.linspace(0, 1, self.values.shape[2])
         times, total = np.interp(fine, steps, centering(warps)), np.zeros(self.values.shape[1:])
         for rows in self._blocks():
             centered = Grid(steps).expand(warps[rows], times)
             for dimension, values in enumerate(self.values[rows].swapaxes(0, 1)):
-                total[dimension] += _table(values).at(centered, np.arange(len(centered)))[0].sum(axis=0)
-        return total / len(warps)
+                total[dimension] += shares[rows] @ _table(values).at(centered, np.arange(len(centered)))[0]
+        return total
 
 
 def _table(values: Array) -> Cubics:
@@ -206,6 +207,13 @@ def _blurred(values: Array, share: float) -> Array:
     if not share:
         return values
     return np.asarray(gaussian_filter1d(values, share * values.shape[-1], mode="nearest", truncate=3), float)
+
+
+def _shares(values: Array) -> Array:
+    """Of the template. They are equal, but that a curve with ten times the usual variance counts for less."""
+    swings = values.var(axis=2).sum(axis=1)
+    shares = np.minimum(ratio(10 * np.median(swings[swings > 0]) if swings.any() else 1, swings, 1), 1)
+    return shares / float(shares.sum())
 
 
 def _default_criterion(values: Array, template: Array) -> WarpCriterion:

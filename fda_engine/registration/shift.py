@@ -64,6 +64,8 @@ class _Track(Protocol):
     step: float
     reach: int
     values: Array
+    hidden: Array
+    """At each shift, the share of a curve that is out of view."""
 
     def misfits(self, template: Array) -> Array:
         """The mean squared distance to `template`, as [curve, shift from −reach to reach]."""
@@ -78,7 +80,8 @@ class _Tracks:
     def __init__(self, parts: Sequence[_Track]) -> None:
         self._parts, self.t, self.step, self.reach = parts, parts[0].t, parts[0].step, parts[0].reach
         self.values = np.hstack([part.values for part in parts]) if len(parts) > 1 else parts[0].values
-        self.deviations = np.sqrt(self.spread(self.values))
+        self.deviations, self.hidden = np.sqrt(self.spread(self.values)), parts[0].hidden
+        self.noise = sum(row_squares(np.diff(part.values)) for part in parts) / (2 * len(self.t))
 
     def spread(self, rows: Array) -> Array:
         """The variance over t, summed over the dimensions."""
@@ -104,7 +107,7 @@ class _Circle:
         self.step = (curves.basis.period or curves.basis.length) / count
         self.t = curves.domain[0] + self.step * np.arange(count)
         self.reach = count // 2 + 4  # the overlap lets a minimum at half a period be refined
-        self.values = curves(self.t)
+        self.values, self.hidden = curves(self.t), np.zeros(2 * self.reach + 1)
         self._level = self.values.mean()
         harmonics = curves.basis.size // 2 + 1 if isinstance(curves.basis, Fourier) else count // 2
         self._spectra = fft.rfft(self.values - self._level)[:, :harmonics]
@@ -144,6 +147,7 @@ class _Line:
         self._means, self._squares = (
             self._overlap_sums(each) / self._counts for each in (centered, centered**2)
         )
+        self.hidden = 1 - self._counts / count
         margin = 2 * self.reach + 1  # centring can carry a shift past the reach
         self._padded = sliding_window_view(np.pad(centered, ((0, 0), (margin, margin))), count + 1, axis=1)
         self._covered = sliding_window_view(np.pad(np.ones(count), margin), count + 1)
@@ -210,8 +214,13 @@ def _align_to_mean(track: _Tracks) -> tuple[Array, bool, Array]:
 def _best_shifts(track: _Tracks, template: Array) -> tuple[Array, float]:
     """And a typical one's standard error, if the misfit were noise. Of about equal minima, the nearest wins."""
     misfits = track.misfits(template)
-    depths = (highest := misfits.max(axis=1)) - misfits.min(axis=1)
-    handicapped = np.outer(1e-3 * depths, np.abs(np.linspace(-1, 1, misfits.shape[1]))) + misfits
+    depths = (highest := misfits.max(axis=1)) - (lowest := misfits.min(axis=1))
+    # Summed over a shorter stretch, a misfit in trend falls as its cube, which must not lure a curve out of view.
+    growth = (1 - track.hidden) ** -3
+    handicaps = np.column_stack([1e-3 * depths, np.minimum(track.noise, lowest)]) @ np.array(
+        [np.abs(np.linspace(-1, 1, len(growth))), 1 - growth]
+    )
+    handicapped = np.add(handicaps, misfits * growth, out=handicaps)
     best = np.where(local_minima(misfits), handicapped, np.inf).argmin(axis=1)
     level = np.abs(template).max()
     flat = (

@@ -103,7 +103,7 @@ def prepare(spec: ItemResponseSpec) -> Work[ItemResponseResult]:
     with within("responses"):
         roster, names, responses = _read(spec.responses)
         _check(roster, names, responses)
-    penalty = spec.penalty.build() if spec.penalty else NO_PENALTY if spec.basis else Penalty(2, "cv")
+    penalty = spec.penalty.build() if spec.penalty else NO_PENALTY if spec.basis else Penalty(2, "reml")
     order = max(4, penalty.order + 2)
     with within("basis"):
         basis: Basis = (

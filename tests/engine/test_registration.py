@@ -86,6 +86,23 @@ def test_flat_or_identical_curves_do_not_move(basis, values):
     assert_allclose(register_by_shift(fitted(np.array(values), basis)).shifts, 0, atol=2e-3)
 
 
+def two_bumps(rng):
+    shifts = rng.uniform(-0.6, 0.6, (15, 1))
+    return shifts[:, 0] - shifts.mean(), sum(np.exp(-(((T - shifts - at) / 0.85) ** 2)) for at in (3, 7))
+
+
+def test_trends_do_not_lure_a_curve_out_of_view(rng):
+    shifts, values = two_bumps(rng)
+    tilted = Curves(Grid(T), values + np.outer(np.linspace(-0.08, 0.08, 15), T))
+    assert_allclose(shift_warping([tilted]).shifts, shifts, atol=0.15)
+
+
+def test_one_wild_curve_does_not_make_the_template(rng):
+    curves = Curves(Grid(T), np.vstack([two_bumps(rng)[1], 30 * np.sin(1.7 * T)]))
+    aligned = continuous_warping([curves]).apply(curves)(T[T < 5])[:-1]
+    assert np.ptp(T[aligned.argmax(axis=1)]) < 0.06
+
+
 @pytest.fixture
 def landmark_fit(rng):
     curves = Curves(BSpline.uniform((0, 10), 14), rng.normal(size=(4, 14)))

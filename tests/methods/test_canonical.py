@@ -6,7 +6,7 @@ from scipy import linalg
 
 from fda_engine.basis import BSpline
 from fda_methods.problems import ProblemError
-from tests.methods.support import result
+from tests.methods.support import job, result
 from tests.oracles import gram_rows, roughness_rows
 
 BASIS, SPELLED = BSpline.uniform((0, 1), 9), {"type": "bspline", "domain": [0, 1], "size": 9}
@@ -170,3 +170,12 @@ def test_by_default_every_pair_that_beats_chance_is_kept(rng, related, pairs):
         name: {"scalars": dict(zip("abcdefg", each, strict=True))} for name, each in (("x", x), ("y", y))
     }
     assert len(result({"method": "cca", **sides})["correlations"]) == pairs
+
+
+def test_unrelated_noisy_curves_get_three_pairs_and_a_warning(rng):
+    t = np.linspace(0, 1, 101)
+    x, y = rng.normal(size=(2, 60, 3)) @ np.cos(np.outer([3, 6, 9], t)) + 0.3 * rng.normal(size=(2, 60, 101))
+    found = job({"method": "cca", "x": {"data": {"t": t, "values": x}}, "y": {"data": {"t": t, "values": y}}})
+    assert len(found["result"]["correlations"]) == 3
+    assert found["result"]["correlations"][0] < 0.8
+    assert "chance" in found["warnings"][0]

@@ -225,6 +225,13 @@ def test_item_curves_abilities_and_logistic_fits(rng):
     assert result({"method": "fpca", "data": found["log_odds"], "components": 2})["ids"] == found["items"]
 
 
+def test_a_small_class_is_not_overfitted(rng):
+    difficulties, theta = np.linspace(-1.5, 1.5, 20), np.linspace(-2, 2, 9)
+    responses = answers(rng, 1.3 * (rng.normal(size=(60, 1)) - difficulties))
+    found = result({"method": "item_response", "responses": responses, "grid": theta})
+    assert np.std(found["probabilities"]["values"] - expit(1.3 * (theta - difficulties[:, None]))) < 0.12
+
+
 def test_guessing_is_recovered(rng):
     ability, guessing = rng.normal(size=(6000, 1)), np.resize([0.05, 0.3], 20)
     chances = guessing + (1 - guessing) * expit(2 * (ability - np.linspace(-0.3, 1.2, 20)))

@@ -8,7 +8,7 @@ from scipy.stats import multivariate_normal
 from fda_engine.basis import BSpline, Fourier
 from fda_engine.decomposition.pooled_sums import PooledSums
 from fda_engine.samples import Samples
-from tests.methods.support import job, result
+from tests.methods.support import job, refusal, result
 
 T = np.linspace(0, 1, 41)
 VISITS = {
@@ -82,3 +82,17 @@ def test_the_sums_give_the_normal_likelihood(rng, basis):
         covariance = np.transpose(loadings) @ loadings + 0.3 * np.eye(len(t))
         literal -= 2 * multivariate_normal(mean, covariance).logpdf(seen) + len(t) * np.log(2 * np.pi)
     assert_allclose(sums.expected(functions, 0.3)[1].deviance, literal)
+
+
+def test_the_scores_of_clean_curves_are_centred(rng):
+    spec, truth = study(rng, at_random, (2, 1, 0.5), (1, 2, 3), noise=0.02, count=60)
+    for each in spec["data"]["curves"]:
+        each["values"] = each["values"] + 2 * planted(each["t"], [1])[0]
+    fit = result(spec)
+    assert_allclose(fit["mean"]["values"][0], truth.mean(axis=0) + 2 * planted(T, [1])[0], atol=0.1)
+    assert_allclose(np.mean(fit["scores"], axis=0), 0, atol=0.02)
+
+
+def test_curves_that_end_early_are_not_extrapolated_for_a_rotation(rng):
+    spec, _ = study(rng, VISITS["thirty, with drop-out"], count=20)
+    assert refusal({**spec, "rotation": "varimax"}).pointer == "/rotation"

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from fda_engine.decomposition.sparse import is_sparse
+from fda_engine.decomposition.sparse import is_partial, is_sparse
 from fda_engine.errors import InputError, within
 from fda_engine.links import Functions
+from fda_engine.samples import Samples
 from fda_methods.method import Method, Work
 from fda_methods.methods.fpca import dense, sparse
 from fda_methods.methods.fpca.spec import FpcaResult, FpcaSpec
@@ -23,26 +24,32 @@ def prepare(spec: FpcaSpec) -> Work[FpcaResult]:
         raise InputError(
             f'The estimator "pace" takes no {asked[0]}. Use it on the curves that it gives.', asked[0]
         )
-    if spec.estimator == "pace" or (
-        not (spec.estimator or asked or spec.basis or spec.penalty) and _is_sparse(block)
-    ):
+    outline = None if spec.estimator or spec.basis or spec.penalty else _irregular(block)
+    if outline and asked and is_partial(outline):
+        raise InputError(
+            f"These curves cover only part of the domain, and must be pooled first. Run fpca without {asked[0]}, and "
+            'then with it on the curves that it gives; or set the estimator "dense" to extrapolate each alone.',
+            asked[0],
+        )
+    if spec.estimator == "pace" or (outline and not asked and is_sparse(outline)):
         return sparse.prepare(spec, block)
     if spec.level is not None:
         raise InputError('Only "pace" has analytic bands. For others, put level inside a bootstrap.', "level")
     return dense.prepare(spec, block)
 
 
-def _is_sparse(block: OpenBlock) -> bool:
+def _irregular(block: OpenBlock) -> Samples | None:
+    """The samples, unless they plainly are not sparse."""
     if isinstance(content := block.contents, dict | Functions) or block.block.at is not None:
-        return False
+        return None
     if (
         isinstance(content, Shared)
         and len(content.t) > 15
         and not np.isnan(content.values[:: len(content.values) // 100 + 1]).any()
     ):
-        return False  # without a pass over a large, complete sample
+        return None  # without a pass over a large, complete sample
     with within(ids=block.roster.ids):
-        return is_sparse(Sampling.of(block.block, block.content()).outline)
+        return Sampling.of(block.block, block.content()).outline
 
 
 METHOD = Method(
