@@ -1,6 +1,7 @@
 """Holding in a basis a function that lies in none."""
 
 from collections.abc import Callable, Sequence
+from itertools import compress
 
 import numpy as np
 from scipy import linalg
@@ -29,7 +30,8 @@ def approximate(
     """
     order, tolerance = 6 + derivative, TOLERANCE * max(0.03**derivative, 1e-6)
     even = np.linspace(*like.domain, int(np.clip(like.resolution // 4, 16, 1000)))
-    # A break that nearly meets a corner would leave a sliver.
+    # A break or a corner that nearly meets a corner would leave a sliver.
+    corners = list(compress(corners, np.diff(corners, prepend=like.domain[0]) > 1e-12 * like.length))
     fenced = np.concatenate([[-np.inf], corners, [np.inf]])
     after = np.searchsorted(fenced, even)
     gaps = np.minimum(fenced[after] - even, even - fenced[after - 1])

@@ -41,8 +41,7 @@ def pace(
         raise InputError(
             "A covariance needs three or more curves that have at least two points each.", "data"
         )
-    fit, clear_count = _Fit(samples.runs, basis, mean_penalty, component_penalty), 0
-    converged = True
+    fit, clear_count, converged = _Fit(samples.runs, basis, mean_penalty, component_penalty), 0, True
     while fit.rank < min(max(MOST_RANK, least), basis.size, MOST_FUNCTIONS):
         settled = (trial := fit.grown()).settle()
         if trial.criterion < fit.criterion - 2:
@@ -89,17 +88,19 @@ class _Smoother:
         total.flat[:: len(total) + 1] += lambda_ * self.axis.roughness + 1e-9 * self.density
         return np.asarray(np.linalg.inv(total), dtype=float)
 
-    def smoother(self, gram: Array) -> Array:
+    def first_fit(self, gram: Array) -> Array:
+        """The matrix that takes Bᵀy to the coefficients."""
         return self.axis.transform @ self.covariance(gram, self.first_lambda) @ self.axis.transform.T
 
     def next_lambda(self, lambda_: float, coordinates: Array, df: float, noise: float) -> float:
+        """Towards the λ at which the penalty is the noise times the degrees of freedom that it governs."""
         if self.given is not None or not lambda_:
             return lambda_
         spent = noise * max(df - int(np.sum(self.axis.roughness == 0)), 1e-3)
-        moved = max(
-            spent / max(float(coordinates**2 @ self.axis.roughness), spent / lambda_ / 10), lambda_ / 10
+        fall = min(max(lambda_ * float(coordinates**2 @ self.axis.roughness) / spent, 0.1), 10)
+        return float(
+            max(min(lambda_ / fall, self._leaving(1)), 1e-5 * self.density / self.axis.roughness[-1])
         )
-        return float(max(min(moved, self._leaving(1)), 1e-5 * self.density / self.axis.roughness[-1]))
 
 
 class _Fit:
@@ -117,9 +118,9 @@ class _Fit:
         self._sums = PooledSums(runs, basis, self._level)
         if self._sums.squares <= 1e-26 * (runs.values @ runs.values):
             raise no_variation()
-        self._errors = self._for_mean.smoother(self._sums.gram)
+        self._errors = self._for_mean.first_fit(self._sums.gram)
         mean = self._errors @ self._sums.pull
-        self._functions, self.lambdas = mean[None], [self._for_mean.first_lambda]
+        self._functions, self.lambdas, self.has_faded = mean[None], [self._for_mean.first_lambda], False
         self._least_noise = LEAST_NOISE * self._sums.squares / len(runs.t)
         self._noise = max((self._sums.squares - mean @ self._sums.pull) / len(runs.t), self._least_noise)
         self.criterion = len(runs.t) * (np.log(self._noise) + 1) + 2 * np.vdot(self._errors, self._sums.gram)
@@ -134,14 +135,9 @@ class _Fit:
         covariance = smoother.covariance(sums.gram, smoother.first_lambda)
         values, vectors = np.linalg.eigh(covariance)
         root = smoother.axis.transform @ vectors * np.sqrt(values.clip(0))
-        best = (
-            root
-            @ np.linalg.eigh(root.T @ sums.residual_products(self._functions, self._noise) @ root)[1][:, -1]
-        )
-        grown = copy(self)
-        grown._functions = np.vstack(
-            [self._functions, best * np.sqrt(_FIRST_SHARE * self._noise * sums.point_count)]
-        )
+        best = np.linalg.eigh(root.T @ sums.residual_products(self._functions, self._noise) @ root)[1][:, -1]
+        grown, size = copy(self), np.sqrt(_FIRST_SHARE * self._noise * sums.point_count)
+        grown._functions = np.vstack([self._functions, size * root @ best])
         grown.lambdas, grown._noise = [*self.lambdas, smoother.first_lambda], self._noise * (1 - _FIRST_SHARE)
         return grown
 
@@ -204,9 +200,8 @@ class _Fit:
         """The smoothest functions get a trace of variance, so that there are always `least` components."""
         basis, spare = self._basis, self._for_components.axis.transform.T[:least]
         trace = 1e-9 * self._sums.squares / self._sums.point_count * basis.length
-        loadings = np.vstack(
-            [self._functions[1:], np.sqrt(trace / np.arange(1, len(spare) + 1))[:, None] * spare]
-        )
+        falling = np.sqrt(trace / np.arange(1, len(spare) + 1))[:, None]
+        loadings = np.vstack([self._functions[1:], falling * spare])
         return SparseModel.of_surface(
             Curves(basis, self._level + self._functions[:1]),
             Surface(basis, basis, loadings.T @ loadings),

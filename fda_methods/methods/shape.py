@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import numpy as np
 
-from fda_engine.arrays import Array, Interval, blocks, groups
+from fda_engine.arrays import Array, Interval, Mask, blocks, groups
 from fda_engine.curves import Curves
 from fda_engine.errors import InputError, curve_name, curve_names, warn, within
 from fda_engine.shapes import best_starts, by_arc_length, procrustes, spline_through
@@ -86,6 +86,11 @@ def prepare(spec: ShapeSpec) -> Work[ShapeResult]:
 
     def compute() -> ShapeResult:
         with within(ids=roster.ids * len(names)):
+            if not by_length and (backward := _backward(spec, [each for _, each in outlines])).any():
+                warn(
+                    f"The landmarks of {curve_names(backward)} go round the other way from the rest. "
+                    "Reverse their order; or if these are mirror images, set reflect."
+                )
             dimensions = smoother[1]() if smoother else None
             if dimensions is None or by_length:
                 dimensions = _resampled(spec, outlines, dimensions, domain, size)
@@ -128,9 +133,8 @@ def _outlines(spec: ShapeSpec, block: OpenBlock) -> tuple[list[Outline], Interva
     for row, t in enumerate(times):
         if len(t) < 2 + spec.closed or not np.diff(t).all():
             raise InputError(f"The outline of {curve_name(row)} has too few points, or repeats a t.", "data")
-    turning = senses(points) * (spec.closed and not spec.reflect)
-    backward = turning == (1 if turning.sum() < 0 else -1)
     if spec.parameterization == "arc_length":
+        backward = _backward(spec, points)
         points = [
             np.roll(each[::-1], 1, axis=0) if flip else each
             for each, flip in zip(points, backward, strict=True)
@@ -143,11 +147,6 @@ def _outlines(spec: ShapeSpec, block: OpenBlock) -> tuple[list[Outline], Interva
                 'Give each the same landmarks, or use the parameterization "arc_length".',
                 "parameterization",
             )
-    if backward.any():
-        warn(
-            f"The landmarks of {curve_names(backward)} go round the other way from the rest. "
-            "Reverse their order; or if these are mirror images, set reflect."
-        )
     t, repeated = max(times, key=len), spec.closed and all(map(returns_to_start, points))
     start, length = t[0], np.ptp(t) * (len(t) / (len(t) - 1) if spec.closed and not repeated else 1)
     kept = slice(-1 if repeated else None)
@@ -155,6 +154,12 @@ def _outlines(spec: ShapeSpec, block: OpenBlock) -> tuple[list[Outline], Interva
         float(start),
         float(start + length),
     )
+
+
+def _backward(spec: ShapeSpec, outlines: list[Array]) -> Mask:
+    """Those that go round against the majority."""
+    turning = senses(outlines) * (spec.closed and not spec.reflect)
+    return np.equal(turning, 1 if turning.sum() < 0 else -1)
 
 
 def _smoother(
