@@ -6,7 +6,7 @@ from itertools import compress
 import numpy as np
 from scipy import linalg
 
-from fda_engine.arrays import Array, blocks, ratio, subdivided
+from fda_engine.arrays import Array, blocks, subdivided
 from fda_engine.basis import Basis, BSpline, Grid
 from fda_engine.basis.quadrature import exact_rule
 from fda_engine.basis.spline import DENSE_SIZE, Spline
@@ -42,7 +42,7 @@ def approximate(
         widths = np.diff(breaks)
         probes = (breaks[:-1, None] + widths[:, None] * _PROBES).ravel()
         values = function(probes)
-        scales = ratio(1, np.abs(values).max(axis=1, keepdims=True))
+        scales = 1 / np.maximum(np.abs(values).max(axis=1, keepdims=True), 1e-280)
         errors = np.max(
             [
                 (np.abs(curves[rows](probes) - values[rows]) * scales[rows]).max(axis=0)

@@ -204,12 +204,18 @@ class Samples:
         return counts
 
     @cached_property
-    def spans(self) -> Array:
-        """The share of the domain between each curve's first point and its last."""
-        spans = np.empty(len(self))
-        for panel in self.panels:
-            spans[panel.rows] = panel.t[-1] - panel.t[0]
-        return ratio(spans, self.domain[1] - self.domain[0])
+    def unseen(self) -> Array:
+        """How far a fit must guess: the greatest distance from each curve's points, as a share of the domain."""
+        (start, end), found = self.domain, np.empty(len(self))
+        t, ends = (
+            np.concatenate([each.t for each in self.panels]),
+            np.cumsum([len(each.t) for each in self.panels]),
+        )
+        firsts, halves = np.append(0, ends[:-1]), np.diff(t, append=end) / 2
+        halves[ends - 1] = np.maximum(t[firsts] - start, end - t[ends - 1])
+        rows = [each.rows for each in self.panels]
+        found[np.concatenate(rows)] = np.repeat(np.maximum.reduceat(halves, firsts), list(map(len, rows)))
+        return ratio(found, end - start)
 
     @cached_property
     def runs(self) -> Runs:

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import linalg
 
-from fda_engine.arrays import Array, Indices, averaging, ratio
+from fda_engine.arrays import Array, Indices, averaging, indicators, ratio, row_squares
 from fda_engine.curves import Curves
 
 
@@ -35,6 +35,15 @@ class OneWayF:
         between *= self._scale
         statistic: Array = np.divide(between, within, out=between)
         return statistic
+
+
+def variance_inflation(values: Array, groups: Indices) -> float:
+    """About what F would be with equal means, given each group's own variance (Box 1954, Annals 25)."""
+    members, values = indicators(groups), _standardized(values)
+    sizes, squares = members.sum(axis=0), row_squares(values - (averaging(groups) @ values)[groups]) @ members
+    pooled = float(ratio(squares.sum(), len(groups) - len(sizes)))
+    variances = np.where(sizes > 1, ratio(squares, sizes - 1), pooled)
+    return float(ratio((1 - sizes / len(groups)) @ variances / (len(sizes) - 1), pooled))
 
 
 class WelchT:

@@ -2,11 +2,11 @@
 
 from copy import copy
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from fda_engine.arrays import Array
+from fda_engine.arrays import Array, indicators
 from fda_engine.basis import Basis
 from fda_engine.basis.base import check_inside
 from fda_engine.basis.penalty import Penalty, penalty_root
@@ -26,10 +26,18 @@ _IMMATERIAL = 0.2  # a change in the criterion over two rounds
 _FIRST_SHARE = 0.3  # of the noise, which a new component starts with
 
 
+class Pooled(NamedTuple):
+    model: SparseModel
+    mean_df: float
+    mean_lambda: float
+    first_lambda: float
+    """That of the first component."""
+
+
 def pace(
     samples: Samples, basis: Basis, mean_penalty: Penalty, component_penalty: Penalty, least: int = 1
-) -> tuple[SparseModel, float, float]:
-    """A model that keeps `least` components however faint, and the λ of its mean and of its first component.
+) -> Pooled:
+    """The model has `least` components, however faint, or more.
 
     Curve i is f₀ + Σₖ aᵢₖfₖ + noise, for standard normal a (James, Hastie and Sugar 2000, Biometrika 87).
     EM maximises the log-likelihood less Σₖ λₖ∫(Lfₖ)² / 2σ², and moves each searched λ towards its greatest
@@ -42,7 +50,7 @@ def pace(
             "A covariance needs three or more curves that have at least two points each.", "data"
         )
     fit, clear_count, converged = _Fit(samples.runs, basis, mean_penalty, component_penalty), 0, True
-    while fit.rank < min(max(MOST_RANK, least), basis.size, MOST_FUNCTIONS):
+    while fit.rank < min(max(_supported_rank(samples), least), basis.size, MOST_FUNCTIONS):
         settled = (trial := fit.grown()).settle()
         if trial.criterion < fit.criterion - 2:
             clear_count += 1
@@ -50,12 +58,20 @@ def pace(
             break
         fit, converged = trial, settled
     if not converged:
-        warn(f"The model was still moving after {_MOST_ROUNDS} rounds. Use a smaller basis, or give lambda.")
+        warn(f"The model was still moving after {_MOST_ROUNDS} rounds. Give lambda as a number.")
     if clear_count < least:
         warn(
             f"Only {clear_count} of the components can be told from the noise. The shapes of the others mean little."
         )
-    return fit.model(least), float(fit.lambdas[0]), float(fit.lambdas[min(1, fit.rank)])
+    return Pooled(fit.model(least), fit.dfs[0], float(fit.lambdas[0]), float(fit.lambdas[min(1, fit.rank)]))
+
+
+def _supported_rank(samples: Samples) -> int:
+    """A third of the curves that visit the emptiest tenth of the domain. More could fit those exactly, and wildly."""
+    runs, (start, end) = samples.runs, samples.domain
+    tenths = np.searchsorted(np.linspace(start, end, 11)[1:-1], runs.t)
+    visitors = (runs.sums(indicators(tenths, 10)) > 0).sum(axis=0)
+    return int(np.clip(visitors[visitors > 0].min() // 3, 3, MOST_RANK))
 
 
 @dataclass(frozen=True)
@@ -123,7 +139,8 @@ class _Fit:
         self._functions, self.lambdas, self.has_faded = mean[None], [self._for_mean.first_lambda], False
         self._least_noise = LEAST_NOISE * self._sums.squares / len(runs.t)
         self._noise = max((self._sums.squares - mean @ self._sums.pull) / len(runs.t), self._least_noise)
-        self.criterion = len(runs.t) * (np.log(self._noise) + 1) + 2 * np.vdot(self._errors, self._sums.gram)
+        self.dfs = [float(np.vdot(self._errors, self._sums.gram))]
+        self.criterion = len(runs.t) * (np.log(self._noise) + 1) + 2 * self.dfs[0]
 
     @property
     def rank(self) -> int:
@@ -153,7 +170,8 @@ class _Fit:
 
     def _improve(self) -> None:
         expected, misfit = self._sums.expected(self._functions, self._noise)
-        df = self._refit(self._standardized(expected))
+        self._refit(self._standardized(expected))
+        df = sum(self.dfs)
         left = max(misfit.residual_df - df, misfit.residual_df / 2)
         self._noise = max(misfit.sse / left, self._least_noise)
         self.criterion = misfit.deviance + 2 * df
@@ -180,10 +198,10 @@ class _Fit:
         self._functions = np.vstack([self._functions[0] + shift @ loadings, turns @ scaled])
         return expected.mixed(np.vstack([np.eye(1, len(rough)), turns @ np.linalg.solve(root, centering)]))
 
-    def _refit(self, expected: Expected) -> float:
-        """Each function in turn. Gives their degrees of freedom."""
-        sums, functions, total_df = self._sums, self._functions, 0.0
-        self._errors = np.zeros(sums.gram.shape)
+    def _refit(self, expected: Expected) -> None:
+        """Each function in turn."""
+        sums, functions = self._sums, self._functions
+        self._errors, self.dfs = np.zeros(sums.gram.shape), []
         for place, lambda_ in enumerate(self.lambdas):
             smoother = self._for_components if place else self._for_mean
             grams, transform = sums.matrices(expected.bands[place]), smoother.axis.transform
@@ -192,9 +210,8 @@ class _Fit:
             spread = transform @ smoother.covariance(grams[place], lambda_)
             functions[place] = transform @ (coordinates := right @ spread)
             self._errors += (errors := spread @ transform.T)
-            total_df += (df := float(np.vdot(errors, grams[place])))
+            self.dfs.append(df := float(np.vdot(errors, grams[place])))
             self.lambdas[place] = smoother.next_lambda(lambda_, coordinates, df, self._noise)
-        return total_df
 
     def model(self, least: int) -> SparseModel:
         """The smoothest functions get a trace of variance, so that there are always `least` components."""

@@ -1,5 +1,6 @@
 """What a normal model says of a curve from a few noisy samples (Yao, Müller and Wang 2005, JASA 100)."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -10,6 +11,7 @@ from fda_engine.curves import Curves, Surface
 from fda_engine.decomposition.space import Elements, Space
 from fda_engine.errors import InputError
 from fda_engine.samples import Runs, Samples
+from fda_engine.smoothing.automatic import FAR
 
 LEAST_NOISE = 1e-9
 """As a share of the samples' variance. With less, a curve's precision matrix could not be inverted."""
@@ -99,12 +101,12 @@ def is_sparse(samples: Samples) -> bool:
     """Whether smoothing each curve alone would invent much of it."""
     if samples.complete and len(samples.panels) == 1:
         return False
-    return bool(np.median(samples.point_counts) <= 15) or is_partial(samples)
+    return bool(np.median(samples.point_counts) <= 15) or is_partial(samples, np.max)
 
 
-def is_partial(samples: Samples) -> bool:
-    """Whether the curves cover only part of the domain, and are enough to fill in for each other."""
-    return len(samples) >= 10 and len(samples.panels) > 1 and bool(samples.spans.mean() < 0.9)
+def is_partial(samples: Samples, summary: Callable[[Array], float] = np.mean) -> bool:
+    """Whether the curves miss long stretches of the domain, and are enough to fill in for each other."""
+    return len(samples) >= 10 and len(samples.panels) > 1 and bool(summary(samples.unseen) > FAR)
 
 
 def no_variation() -> InputError:

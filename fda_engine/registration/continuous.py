@@ -222,7 +222,7 @@ def _default_criterion(values: Array, template: Array) -> WarpCriterion:
     Those differ in level; or they lie so far from 0 that a change of scale is little but a change of level.
     """
     levels, swing = values.mean(axis=2), values.var(axis=2).mean(axis=0).sum()
-    differ = row_squares(levels - template.mean(axis=1)).mean() > 0.1 * swing
+    differ = row_squares(levels - template.mean(axis=1)).mean() > 0.025 * swing
     return (
         "centered_min_eigenvalue" if differ or row_squares(levels).mean() > 10 * swing else "min_eigenvalue"
     )

@@ -13,8 +13,6 @@ from fda_engine.arrays import Array, ratio, row_squares
 from fda_engine.basis import Fourier
 from fda_engine.curves import Curves
 
-_LEVELING = (0.7, 0.9)  # the share of the misfit that a free level leaves: from wholly needed to not at all
-
 
 class _Track(Protocol):
     """Curves sampled at equal `step`s. Shifts are counted in steps, up to `reach` either way."""
@@ -107,6 +105,9 @@ class _Line:
         self._means = self._overlap_sums(centered) / self._counts
         self._squares = self._overlap_sums(centered**2) / self._counts
         self.hidden = 1 - self._counts / count
+        # The shares of the misfit that a free level leaves when it is wholly needed, and when it is not at all.
+        # With few samples it takes much by chance.
+        self._leveling = np.minimum([0.7, 0.9], np.exp(-np.array([12, 6]) / curves.basis.size))
         margin = 2 * self.reach + 1  # centring can carry a shift past the reach
         self._padded = sliding_window_view(np.pad(centered, ((0, 0), (margin, margin))), count + 1, axis=1)
         self._covered = sliding_window_view(np.pad(np.ones(count), margin), count + 1)
@@ -128,7 +129,7 @@ class _Line:
         leveled = misfits - np.square(gaps := self._means - means, out=gaps)
         # The change is gradual, or a curve on the verge would keep the rounds from settling.
         gains = ratio(leveled.min(axis=1), misfits.min(axis=1))
-        misfits -= np.multiply(gaps, np.interp(gains, _LEVELING, [1, 0])[:, None], out=gaps)
+        misfits -= np.multiply(gaps, np.interp(gains, self._leveling, [1, 0])[:, None], out=gaps)
         return misfits
 
     def mean(self, shifts: Array) -> Array:

@@ -125,3 +125,13 @@ class Integral(Covariate):
 
     def axis(self) -> Axis:
         return super().axis() if self.directions is None else Axis.unpenalized(self.directions.T)
+
+    def varying(self, axis: Axis) -> Axis:
+        """Without any unpenalised function on which all curves score alike, as densities do on the constant."""
+        scores = self.channels(np.empty(0), axis.transform)[:][:, :, 0]
+        free, centered = axis.roughness == 0, scores - scores.mean(axis=0)
+        squares, turns = np.linalg.eigh(centered[:, free].T @ centered[:, free])
+        if (kept := squares >= 1e-6 * np.sum(centered**2)).all() or len(scores) <= free.sum():
+            return axis
+        transform = np.hstack([axis.transform[:, free] @ turns[:, kept], axis.transform[:, ~free]])
+        return Axis(transform, np.append(np.zeros(kept.sum()), axis.roughness[~free]))

@@ -14,10 +14,10 @@ from fda_engine.basis.penalty import Penalty
 from fda_engine.basis.quadrature import Rule, rule_for
 from fda_engine.curves import Curves
 from fda_engine.errors import InputError, within
-from fda_engine.regression.covariates import Channels, Rows
+from fda_engine.regression.covariates import Channels, Integral, Rows
 from fda_engine.regression.layout import Layout, lay_out
 from fda_engine.regression.solver import Solver, factor_gram, factor_roots
-from fda_engine.regression.terms import Term, evaluate, term_field
+from fda_engine.regression.terms import INTERCEPT, Term, evaluate, term_field
 from fda_engine.smoothing.axis import Axis
 
 ALL = slice(None)
@@ -59,12 +59,20 @@ class Design:
 
     @classmethod
     def of(cls, response: Curves, terms: Sequence[Term], weights: Array) -> Self:
-        domain, s_axes = response.domain, []
+        domain, s_axes, has_intercept = response.domain, [], any(term.name == INTERCEPT for term in terms)
         for term in terms:
             with within(*term_field(term.name)):
                 if term.basis:
                     check_covers(term.basis.domain, domain, "the response's", "basis")
-                s_axes.append(term.covariate.axis())
+                axis = (covariate := term.covariate).axis()
+                # The intercept would hold the same effect, and a search for λ could not part them.
+                if (
+                    has_intercept
+                    and isinstance(covariate, Integral)
+                    and isinstance(covariate.penalty.lambda_, str)
+                ):
+                    axis = covariate.varying(axis)
+                s_axes.append(axis)
         rule = rule_for(domain, [response.basis], *(term.factors(domain) for term in terms))
         layout = lay_out(terms, rule)
         shapes = [(len(s.roughness), len(t.roughness)) for s, t in zip(s_axes, layout.axes, strict=True)]

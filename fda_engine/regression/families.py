@@ -48,15 +48,18 @@ def working_design(design: Design, family: Family, linear: Array) -> Design:
     return replace(design, values=values, weights=DISPERSION * design.weights * variance[:, 0])
 
 
+def misfit(design: Design, family: Family, linear: Array) -> float:
+    """−log likelihood, up to a constant."""
+    cumulant = np.logaddexp(0, linear) if family == "binomial" else mean_of(family, linear)
+    return float(design.weights @ (cumulant - design.values * linear)[:, 0])
+
+
 def maximize_likelihood(design: Design, family: Family, lambdas: Array, start: Array | None = None) -> Array:
     """Newton's method with halved steps on −log likelihood + Σλ∫(Lβ)² (McCullagh and Nelder 1989, section 2.5)."""
     roughness = sum(value * knob.roughness for knob, value in zip(design.knobs, lambdas, strict=True))
 
     def objective(solution: Array, linear: Array) -> float:
-        cumulant = np.logaddexp(0, linear) if family == "binomial" else mean_of(family, linear)
-        return float(
-            design.weights @ (cumulant - design.values * linear)[:, 0] + np.sum(roughness * solution**2)
-        )
+        return misfit(design, family, linear) + float(np.sum(roughness * solution**2))
 
     solution = start
     if solution is None:

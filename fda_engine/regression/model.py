@@ -1,6 +1,7 @@
 """Fitting a model."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -13,12 +14,12 @@ from fda_engine.curves import Curves
 from fda_engine.decomposition.reduction import blind_directions, reduced_directions
 from fda_engine.errors import InputError, within
 from fda_engine.regression import families
-from fda_engine.regression.covariates import Integral
+from fda_engine.regression.covariates import Integral, Numbers
 from fda_engine.regression.criteria import fold_count
 from fda_engine.regression.design import Design
 from fda_engine.regression.families import Family
 from fda_engine.regression.selection import blind_lambdas, search_lambdas, searched
-from fda_engine.regression.terms import Term, evaluate, summed, term_field
+from fda_engine.regression.terms import INTERCEPT, Term, evaluate, summed, term_field
 from fda_engine.smoothing.search import Search, warn_of_limits
 
 _UNIT = Constant((0, 1))
@@ -47,6 +48,14 @@ def predict_curves(terms: Sequence[Term], coefficients: Sequence[Array], basis: 
     return project(
         lambda t: predict(terms, coefficients, t), basis, *(term.factors(basis.domain) for term in terms)
     )
+
+
+def _confined(term: Term, directions: Array) -> Term:
+    covariate = term.covariate
+    assert isinstance(covariate, Integral)
+    assert covariate.reduction
+    settled = replace(covariate.reduction, components=len(directions))
+    return replace(term, covariate=replace(covariate, reduction=settled, directions=directions))
 
 
 @dataclass(frozen=True)
@@ -85,11 +94,22 @@ class Model:
                         found = reduced_directions(
                             curves, response, reduction.estimator, reduction.components
                         )
-                settled = replace(reduction, components=len(found))
-                terms[place] = replace(
-                    term, covariate=replace(covariate, reduction=settled, directions=found)
-                )
+                if self.family != "gaussian" and reduction.components == "cv" and not blind:
+                    found = found[: self._likeliest_count(term, found)]
+                terms[place] = _confined(term, found)
         return Design.of(self.response, terms, self.weights)
+
+    def _likeliest_count(self, term: Term, directions: Array) -> int:
+        """By the corrected criterion of Hurvich and Tsai (1989, Biometrika 76), among those that have a fit."""
+        level, size, criteria = Term(INTERCEPT, Numbers(np.ones(len(self.weights)))), len(self.weights), []
+        with suppress(InputError):
+            for count in range(1, min(len(directions), size // 4) + 1):
+                design = Design.of(self.response, [level, _confined(term, directions[:count])], self.weights)
+                linear = design.fitted(families.maximize_likelihood(design, self.family, np.empty(0)))
+                criteria.append(
+                    families.misfit(design, self.family, linear) + (count + 1) * size / (size - count - 2)
+                )
+        return int(np.argmin(criteria)) + 1 if criteria else 1
 
     def fit(self, design: Design | None = None) -> "Fit":
         design = design or self.design()
@@ -104,12 +124,19 @@ class Model:
         )
         lambdas, searches = search_lambdas(working, blind_lambdas(working), families.DISPERSION)
         solution = families.maximize_likelihood(design, self.family, lambdas)
-        for _ in range(30 if searched(design) else 0):
+        reach, moves = np.full(len(lambdas), np.log(10)), np.zeros(len(lambdas))
+        for _ in range(40 if searched(design) else 0):
             working = families.working_design(design, self.family, design.fitted(solution))
-            before, (lambdas, searches) = lambdas, search_lambdas(working, lambdas, families.DISPERSION)
-            lambdas = np.maximum(lambdas, before / 10)  # a working model is good only nearby
-            solution = families.maximize_likelihood(design, self.family, lambdas, solution)
-            if np.allclose(lambdas, before, rtol=1e-3, atol=0):
+            wanted, searches = search_lambdas(working, lambdas, families.DISPERSION)
+            # A working model is good only nearby. Near separation it would throw λ back and forth.
+            before, moves = moves, np.log(ratio(wanted, lambdas, 1))
+            reach = np.where(before * moves < 0, reach / 2, reach)
+            moved = lambdas * np.exp(moves := moves.clip(-reach, 3 * reach))
+            try:
+                lambdas, solution = moved, families.maximize_likelihood(design, self.family, moved, solution)
+            except InputError:  # the last λ was the least that has a fit
+                break
+            if np.abs(moves).max() < 1e-3:
                 break
         return Fit(model, design, lambdas, searches, solution)
 

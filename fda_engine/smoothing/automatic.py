@@ -2,18 +2,23 @@
 
 import warnings
 from collections.abc import Callable
+from dataclasses import replace
 from math import sqrt
 from typing import TypeVar
+
+import numpy as np
 
 from fda_engine.basis import BSpline
 from fda_engine.basis.penalty import Penalty, TargetDf
 from fda_engine.errors import FitWarning, curve_names, warn
-from fda_engine.samples import Samples
+from fda_engine.samples import Panel, Samples
 from fda_engine.smoothing.least_squares import smooth
 from fda_engine.smoothing.result import Fit, Smooth
 
 FitT = TypeVar("FitT", bound=Fit)
 
+FAR = 0.15
+"""From all of a curve's points, as a share of the domain."""
 MOST_BREAKS = 1000
 """As many as the methods that go on to use the curves can afford."""
 
@@ -36,13 +41,38 @@ def starting_basis(
 def smooth_automatically(
     samples: Samples, penalty: Penalty, derivative: int = 0, most_breaks: int = MOST_BREAKS
 ) -> Smooth:
-    basis = starting_basis(samples, penalty, derivative)
-    if (short := samples.spans < 0.75).any():
+    visits = _by_visits(samples) if isinstance(penalty.lambda_, str) else samples
+    if len(samples.panels) > 1 and (short := samples.unseen > FAR).any():
         warn(
-            f"The points of {curve_names(short)} span less than three quarters of the domain, and beyond them "
-            'the fit is a guess. Use a window that all curves cover, or pool them with "pace" in fpca.'
+            f"The points of {curve_names(short)} leave a long stretch unseen, where the fit is a guess and a "
+            'test of it unsafe. Use a window that all curves cover, or pool them with "pace" in fpca.'
         )
-    return with_room(samples, basis, lambda each: smooth(samples, each, penalty), most_breaks)
+    basis = starting_basis(visits, penalty, derivative)
+    fit = with_room(visits, basis, lambda each: smooth(visits, each, penalty), most_breaks)
+    return fit if visits is samples else replace(fit, sse=samples.sse(fit.curves))
+
+
+def _by_visits(samples: Samples) -> Samples:
+    """Where readings come a few at a time, each at the mean time of its visit.
+
+    Otherwise a search can take their differences for slopes, and the fit swings wildly between the visits.
+    """
+    gaps = np.diff(np.concatenate([panel.t for panel in samples.panels]))
+    close = (gaps > 0) & (gaps < np.ptp(samples.domain) / samples.point_counts.mean() / 5)
+    if close.sum() <= len(gaps) / 3.5:  # points at random have fewer, and are spared the loop
+        return samples
+
+    def gathered(panel: Panel) -> Panel:
+        gaps = np.diff(panel.t)
+        usual = np.quantile(gaps, 0.5, weights=gaps, method="inverted_cdf") if gaps.any() else 0
+        visits = np.append(0, np.cumsum(gaps > usual / 50))
+        times = panel.merged(visits).t.copy()
+        times[[0, -1]] = panel.t[[0, -1]]  # or the basis would end in a sliver
+        t = times[visits]
+        is_repeated = visits[-1] >= 3 and np.median(np.bincount(visits)) > 1
+        return replace(panel, t=t) if is_repeated and np.abs(t - panel.t).max() < usual / 20 else panel
+
+    return replace(samples, panels=tuple(map(gathered, samples.panels)))
 
 
 def with_room(samples: Samples, basis: BSpline, fit_in: Callable[[BSpline], FitT], most_breaks: int) -> FitT:

@@ -53,8 +53,9 @@ def kernel_smooth(
     search = None
     if criterion is not None:
         with stage(0, 0.9):
-            tame = _without_outliers(samples) if robustness_iterations else samples
-            bandwidth, search = _choose_bandwidth(tame, fit, criterion, derivative)
+            # A window must hold enough points to outvote an outlier or two.
+            tame, fewest = (_without_outliers(samples), _MEDIAN_OF) if robustness_iterations else (samples, 0)
+            bandwidth, search = _choose_bandwidth(tame, fit, criterion, derivative, fewest)
         fit = replace(fit, bandwidth=bandwidth)
 
     grid = output_grid(samples)
@@ -128,7 +129,7 @@ def _on_grid(stack: Stack, fit: LocalFit, t: Array, derivative: int, fitted: Arr
 
 
 def _choose_bandwidth(
-    samples: Samples, fit: LocalFit, criterion: Literal["gcv", "cv"], derivative: int
+    samples: Samples, fit: LocalFit, criterion: Literal["gcv", "cv"], derivative: int, fewest: int
 ) -> tuple[float, BandwidthSearch]:
     """A scan of all bandwidths that can matter, then Brent's method around the best."""
     stacks, rough = _stacks(few := samples.condensed()), replace(fit, exact_pairs=fit.exact_pairs / 6, bins=8)
@@ -153,7 +154,7 @@ def _choose_bandwidth(
             slack += stack.rows.shape[1] * free.sum() * share
         return total if slack > 1e-6 * len(samples) else np.inf, slack
 
-    candidates = _candidates(samples, fit, derivative)
+    candidates = _candidates(samples, fit, derivative, fewest)
     table, slack = np.array([tried(each) for each in tracked(candidates.tolist())]).T
     if not np.isfinite(table).any():
         raise InputError("There are too few points to choose a bandwidth. Give it as a number.", "bandwidth")
@@ -184,12 +185,15 @@ def _choose_bandwidth(
     return float(chosen), BandwidthSearch(candidates[np.isfinite(table)], table[np.isfinite(table)])
 
 
-def _candidates(samples: Samples, fit: LocalFit, derivative: int) -> Array:
+def _candidates(samples: Samples, fit: LocalFit, derivative: int, fewest: int) -> Array:
     """From windows that barely hold more points than the polynomial needs, to one that holds all alike."""
     low: float
     high: float
     if fit.window != "width":
-        low, high = min(fit.degree + 2 + (fit.kernel == "tricube"), samples.longest), samples.longest
+        low, high = (
+            min(max(fit.degree + 2 + (fit.kernel == "tricube"), fewest), samples.longest),
+            samples.longest,
+        )
     else:
         distinct = [Stack.of([panel.merged(panel.t)]) for panel in samples.panels] if derivative else []
         gaps = np.concatenate([np.diff(stack.t).ravel() for stack in _stacks(samples)])

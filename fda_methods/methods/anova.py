@@ -5,8 +5,8 @@ from typing import Literal
 
 import numpy as np
 
-from fda_engine.comparison import OneWayF, WelchT, group_means, holm
-from fda_engine.errors import InputError
+from fda_engine.comparison import OneWayF, WelchT, group_means, holm, variance_inflation
+from fda_engine.errors import InputError, warn
 from fda_engine.resampling import PermutationPlan, Plans, Tally
 from fda_methods.method import Method, Pending, Work
 from fda_methods.methods.t_test import difference
@@ -59,6 +59,11 @@ def prepare(spec: AnovaSpec) -> Work[AnovaResult]:
         curves = groups.source.curves()
         t, means = curves.points(options.points), group_means(curves, codes)
         values, settings = curves(t), (t, options.count, options.alpha, spec.seed or 0)
+        if variance_inflation(values, codes) > 1.5:
+            warn(
+                "The smaller groups vary more than the larger, so F rejects equal means too often. "
+                "The contrasts, by Welch's t, allow for that."
+            )
         plans = [PermutationPlan(OneWayF(values, codes), len(codes), *settings, groups.strata)]
         for stream, pair in enumerate(pairs, 1):
             rows = np.flatnonzero(np.isin(codes, pair))

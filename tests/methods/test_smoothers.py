@@ -229,3 +229,14 @@ def test_the_default_size_of_wavelets_bridges_uneven_points(rng, family, t):
     basis = {"type": "wavelet", "family": family}
     found = result({"method": "smooth", "data": data, "basis": basis, "threshold": "universal", "grid": t})
     assert np.median(np.abs(found["curves"]["values"] - step)) < 0.1
+
+
+@pytest.mark.parametrize("apart", [5 / 1440, 1e-10])
+def test_readings_moments_apart_do_not_make_a_fit_swing(apart):
+    t = (7 * np.arange(10)[:, None] + apart * np.arange(3)).ravel()
+    for seed in range(20):
+        values = np.sin(t / 10) + 0.2 * np.random.default_rng(seed).normal(size=len(t))
+        found = result(
+            {"method": "smooth", "data": {"t": t, "values": [values]}, "derivative": 1, "grid": 50}
+        )
+        assert np.abs(found["curves"]["values"]).max() < 0.5

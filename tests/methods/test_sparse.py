@@ -8,6 +8,7 @@ from scipy.stats import multivariate_normal
 from fda_engine.basis import BSpline, Fourier
 from fda_engine.decomposition.pooled_sums import PooledSums
 from fda_engine.samples import Samples
+from fda_methods.examples import example
 from tests.methods.support import job, refusal, result
 
 T = np.linspace(0, 1, 41)
@@ -68,7 +69,7 @@ def test_components_that_are_not_there_come_back_faint_and_with_a_warning(rng):
 
 def test_smoothing_curves_that_end_early_warns(rng):
     spec, _ = study(rng, VISITS["thirty, with drop-out"], count=20)
-    assert "three quarters of the domain" in " ".join(job({**spec, "estimator": "dense"})["warnings"])
+    assert "long stretch unseen" in " ".join(job({**spec, "estimator": "dense"})["warnings"])
 
 
 @pytest.mark.parametrize("basis", [BSpline.uniform((0, 1), 9), Fourier((0, 1), 5)])
@@ -96,3 +97,24 @@ def test_the_scores_of_clean_curves_are_centred(rng):
 def test_curves_that_end_early_are_not_extrapolated_for_a_rotation(rng):
     spec, _ = study(rng, VISITS["thirty, with drop-out"], count=20)
     assert refusal({**spec, "rotation": "varimax"}).pointer == "/rotation"
+
+
+def test_the_basis_grows_to_hold_a_narrow_peak_in_the_mean(rng):
+    def peak(t):
+        return 20 * np.exp(-(((t - 0.4) / 0.02) ** 2))
+
+    spec, truth = study(rng, at_random, count=200)
+    for each in spec["data"]["curves"]:
+        each["values"] = each["values"] + peak(each["t"])
+    assert_allclose(result(spec)["mean"]["values"][0], truth.mean(axis=0) + peak(T), atol=0.4)
+
+
+def test_a_few_curves_that_stop_half_way_leave_the_variances_alone():
+    temperatures = example("example:weather_temperature")["dimensions"]["value"]
+    t, values = temperatures["t"], temperatures["values"]
+    gappy = np.where((np.arange(35)[:, None] % 7 == 0) & (t > 182), np.nan, values)
+    whole, part = (
+        result({"method": "fpca", "data": {"t": t, "values": each}, "components": 2})
+        for each in (values, gappy)
+    )
+    assert_allclose(part["variances"], whole["variances"], rtol=0.1)

@@ -21,14 +21,13 @@ def prepare(spec: FpcaSpec) -> Work[FpcaResult]:
     block = OpenBlock.of(spec)
     asked = [name for name in _DENSE_ONLY if getattr(spec, name)]
     if spec.estimator == "pace" and asked:
-        raise InputError(
-            f'The estimator "pace" takes no {asked[0]}. Use it on the curves that it gives.', asked[0]
-        )
+        remedy = "Its curves have bands" if asked[0] == "bootstrap" else "Use it on the curves that it gives"
+        raise InputError(f'The estimator "pace" takes no {asked[0]}. {remedy}.', asked[0])
     outline = None if spec.estimator or spec.basis or spec.penalty else _irregular(block)
     if outline and asked and is_partial(outline):
         raise InputError(
-            f"These curves cover only part of the domain, and must be pooled first. Run fpca without {asked[0]}, and "
-            'then with it on the curves that it gives; or set the estimator "dense" to extrapolate each alone.',
+            f'These curves miss long stretches of the domain, so they need "pace", which takes no {asked[0]}. '
+            'Leave it out, or set the estimator "dense" to extrapolate each curve alone.',
             asked[0],
         )
     if spec.estimator == "pace" or (outline and not asked and is_sparse(outline)):

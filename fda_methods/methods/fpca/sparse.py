@@ -1,5 +1,6 @@
 """Principal components of sparse samples."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -28,6 +29,8 @@ from fda_methods.vocabulary.roster import Roster
 from fda_methods.vocabulary.sampling import Sampling
 from fda_methods.vocabulary.smoother import built, check_spread
 
+_DEFAULT_SIZES = (30, 60, 120)
+
 
 def prepare(spec: FpcaSpec, block: OpenBlock) -> Work[FpcaResult]:
     roster = block.roster
@@ -43,11 +46,13 @@ def prepare(spec: FpcaSpec, block: OpenBlock) -> Work[FpcaResult]:
             "Sparse samples are pooled, not interpolated. Name a basis, or leave it out.", "basis"
         )
     order = max(4, for_mean.order + 2, for_components.order + 2)
-    basis: Basis = (
-        built(spec.basis, sampling) if spec.basis else BSpline.uniform(outline.domain, 26 + order, order)
+    bases = (
+        [built(spec.basis, sampling)]
+        if spec.basis
+        else [BSpline.uniform(outline.domain, size, order) for size in _DEFAULT_SIZES]
     )
     for penalty, field in ((for_mean, "penalty"), (for_components, "component_penalty")):
-        basis.check_derivative(penalty.order, field, "operator")
+        bases[0].check_derivative(penalty.order, field, "operator")
         if isinstance(penalty.lambda_, TargetDf):
             raise InputError(
                 'With "pace", give lambda as a number, or leave it to be chosen.', field, "lambda"
@@ -58,12 +63,16 @@ def prepare(spec: FpcaSpec, block: OpenBlock) -> Work[FpcaResult]:
     def compute() -> FpcaResult:
         if spec.estimator is None:
             warn(
-                "The curves have few points, or cover only part of the domain, so they were pooled by the estimator "
+                "The curves have few points, or miss long stretches, so they were pooled by the estimator "
                 '"pace". "dense" smooths each alone.'
             )
         with within(ids=roster.ids):
             samples = sampling.take()[0]
-        model, mean_lambda, first_lambda = pace(samples, basis, for_mean, for_components, least)
+        for basis in bases:
+            found = pace(samples, basis, for_mean, for_components, least)
+            if found.mean_df <= 0.75 * basis.size:
+                break
+        model = found.model
         shares = model.variances / model.variances.sum()
         count = spec.components
         if isinstance(count, float):
@@ -82,29 +91,30 @@ def prepare(spec: FpcaSpec, block: OpenBlock) -> Work[FpcaResult]:
             variances=model.variances[:count],
             total_variance=float(model.variances.sum()),
             explained=shares[:count],
-            lambda_=first_lambda,
+            lambda_=found.first_lambda,
             covariance=SurfaceSet.of(model.covariance),
             error_covariance=SurfaceSet.of(model.error_covariance) if model.error_covariance else None,
             noise_variance=model.noise_variance,
-            mean_lambda=mean_lambda,
+            mean_lambda=found.mean_lambda,
             preparation=Preparation.model_construct(window=spec.window, at=spec.at, transform=spec.transform),
         )
 
+    usual, largest = (
+        _cost(outline, each, least) + inference_cost(outline, each, spec.grid)
+        for each in (bases[0], bases[-1])
+    )
+    return Work(compute, replace(largest, seconds=usual.seconds), bases[0].domain)
+
+
+def _cost(samples: Samples, basis: Basis, least: int) -> Cost:
     size, rank = basis.size, min(max(least, MOST_RANK), basis.size) + 1
     band, typical = size * pooled_width(basis), min(max(least, 3), rank) + 2
-    a_round = 4e-4 + len(roster) * typical**2 * (4 * band / FLOPS + 1e-9 * typical)
+    a_round = 4e-4 + len(samples) * typical**2 * (4 * band / FLOPS + 1e-9 * typical)
     a_round += (typical * size) ** 2 * 3e-9 + 6 * size**3 / FLOPS
-    cost = Cost(
-        25 * a_round + outline.value_count * (3e-7 + 6 * size**2 / FLOPS),
-        4e6
-        + 10 * outline.value_count
-        + (len(roster) + 6 * rank**2 + size) * (band + 3 * size)
-        + 4 * rank * size**2,
-        3 * size**2,
-        surfaces=2,
-    )
-    cost += Cost.of_factoring(4 * size, size).repeated(3) + Cost.of_functions(rank, size)
-    return Work(compute, cost + inference_cost(outline, basis, spec.grid), basis.domain)
+    seconds = 20 * a_round + samples.value_count * (3e-7 + 6 * size**2 / FLOPS)
+    memory = 4e6 + 10 * samples.value_count + (len(samples) + 6 * rank**2 + rank * size) * (band + size)
+    cost = Cost(seconds, memory + 4 * rank * size**2, 3 * size**2, surfaces=2)
+    return cost + Cost.of_factoring(4 * size, size).repeated(3) + Cost.of_functions(rank, size)
 
 
 def inferred(

@@ -31,7 +31,7 @@ class FpcaSpec(CurvesBlock, JobSpec):
     scalar_weight: Positive | Literal["length", "length_per_scalar", "variance"] | None = None
     """C² in ∫x₁x₂ + C²y₁·y₂. By default "variance", which gives curves and scalars equal shares."""
     estimator: Literal["dense", "pace"] | None = None
-    """By default "pace" if the block asks for no smoothing, and the curves have few points or cover only part of t."""
+    """By default "pace" if the block asks for no smoothing, and the curves have few points or miss long stretches."""
     bootstrap: BootstrapOptions | None = None
     """Bands for the components, the mean, the variances and the loadings."""
     level: Level | None = None
