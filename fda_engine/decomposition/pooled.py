@@ -2,6 +2,7 @@
 
 from copy import copy
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -50,7 +51,8 @@ def pace(
             "A covariance needs three or more curves that have at least two points each.", "data"
         )
     fit, clear_count, converged = _Fit(samples.runs, basis, mean_penalty, component_penalty), 0, True
-    while fit.rank < min(max(_supported_rank(samples), least), basis.size, MOST_FUNCTIONS):
+    most = min(max(_supported_rank(samples), least), basis.size, MOST_FUNCTIONS)
+    while fit.rank < most:
         settled = (trial := fit.grown()).settle()
         if trial.criterion < fit.criterion - 2:
             clear_count += 1
@@ -89,13 +91,17 @@ class _Smoother:
         given = penalty.lambda_ if isinstance(penalty.lambda_, float | int) else None
         return cls(Axis(axis.transform[:, smoothest], axis.roughness[smoothest]), given, density)
 
+    @cached_property
+    def _free_count(self) -> int:
+        return int(np.sum(self.axis.roughness == 0))
+
     @property
     def first_lambda(self) -> float:
         return self._leaving(len(self.axis.roughness) // 2 + 1) if self.given is None else self.given
 
     def _leaving(self, df: int) -> float:
         """The λ that leaves about so many degrees of freedom."""
-        rough = self.axis.roughness[self.axis.roughness > 0]
+        rough = self.axis.roughness[self._free_count :]
         return self.density / max(self.axis.roughness[:df][-1], 1e-4 * rough[0]) if len(rough) else 0.0
 
     def covariance(self, gram: Array, lambda_: float) -> Array:
@@ -112,7 +118,7 @@ class _Smoother:
         """Towards the λ at which the penalty is the noise times the degrees of freedom that it governs."""
         if self.given is not None or not lambda_:
             return lambda_
-        spent = noise * max(df - int(np.sum(self.axis.roughness == 0)), 1e-3)
+        spent = noise * max(df - self._free_count, 1e-3)
         fall = min(max(lambda_ * float(coordinates**2 @ self.axis.roughness) / spent, 0.1), 10)
         return float(
             max(min(lambda_ / fall, self._leaving(1)), 1e-5 * self.density / self.axis.roughness[-1])
@@ -160,11 +166,11 @@ class _Fit:
 
     def settle(self) -> bool:
         """Whether it did. A component that fades ends the trial."""
-        criteria = []
+        criteria: list[float] = []
         for _ in range(_MOST_ROUNDS):
             self._improve()
-            criteria.append(self.criterion)
-            if len(criteria) > 2 and (self.has_faded or np.ptp(criteria[-3:]) < _IMMATERIAL):
+            criteria = [*criteria[-2:], self.criterion]
+            if len(criteria) > 2 and (self.has_faded or max(criteria) - min(criteria) < _IMMATERIAL):
                 return True
         return False
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from fda_engine.algebra import hold_sum, restrict
 from fda_engine.approximation import project
-from fda_engine.arrays import Array, Interval
+from fda_engine.arrays import Array, Interval, ratio
 from fda_engine.basis import Basis, BSpline
 from fda_engine.basis.penalty import Penalty
 from fda_engine.curves import Curves
@@ -22,6 +22,8 @@ class Equation:
 
     weights: Curves
     lambdas: Array
+    sse: float
+    r_squared: float
 
     def residuals(self, highest: Curves, drivers: Mapping[str, Curves]) -> Curves:
         def left(t: Array) -> Array:
@@ -59,7 +61,8 @@ def estimate_equation(
     weights = Curves(basis, np.vstack(fit.coefficients))
     if margin and isinstance(basis, BSpline):
         weights = _reflected(weights, highest.domain)
-    return Equation(weights, lambdas)
+    total = float(np.sum(fit.design.values**2 @ fit.design.rule.weights))
+    return Equation(weights, lambdas, fit.sse, 1 - float(ratio(fit.sse, total)))
 
 
 def _reflected(weights: Curves, window: Interval) -> Curves:

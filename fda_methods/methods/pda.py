@@ -1,6 +1,6 @@
 """The `pda` method."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Annotated, Literal
 
@@ -8,7 +8,6 @@ import numpy as np
 from pydantic import Field
 
 from fda_engine import moments
-from fda_engine.arrays import ratio
 from fda_engine.basis import Basis, Constant
 from fda_engine.basis.base import check_covers
 from fda_engine.basis.penalty import NO_PENALTY, Penalty
@@ -18,6 +17,7 @@ from fda_engine.dynamics import Equation, System, estimate_equation
 from fda_engine.dynamics.equation import unreliable_margin
 from fda_engine.dynamics.solutions import expand_in
 from fda_engine.errors import InputError, warn, within
+from fda_engine.links import Functions
 from fda_engine.regression.criteria import fold_count
 from fda_engine.regression.defaults import default_basis
 from fda_methods.cost import FLOPS, Cost
@@ -30,6 +30,7 @@ from fda_methods.vocabulary.block import CurvesBlock, OpenBlock
 from fda_methods.vocabulary.coefficients import CoefficientSet, coefficient_set, grid_points, point_count
 from fda_methods.vocabulary.dimensions import each_dimension, nested
 from fda_methods.vocabulary.penalties import HeldOutPenalty
+from fda_methods.vocabulary.penalties import Penalty as PenaltySpec
 from fda_methods.vocabulary.preparation import Source
 from fda_methods.vocabulary.roster import PerCurveResult
 
@@ -120,7 +121,7 @@ def prepare(spec: PdaSpec) -> Work[PerCurveResult]:
     }
 
     def group(names: list[str | None]) -> _Group:
-        sources = {name: Source.of(lead.dimension(name), spec.order) for name in names}
+        sources = {name: _source(lead.dimension(name), spec.order) for name in names}
         return _Group(
             spec,
             sources,
@@ -129,6 +130,17 @@ def prepare(spec: PdaSpec) -> Work[PerCurveResult]:
 
     joint = group(list(lead.dimensions)) if spec.coupled else None
     return each_dimension(lead, lambda name: (joint or group([name])).work(name))
+
+
+def _source(opened: OpenBlock, order: int) -> Source:
+    """Bare samples are smoothed by REML. GCV now and then follows the noise, which the derivatives magnify."""
+    block = opened.block
+    if not (block.basis or block.penalty or isinstance(opened.content(), Functions)):
+        penalty = PenaltySpec.model_validate(
+            {"operator": min(block.derivative + order + 2, 10), "lambda": "reml"}
+        )
+        opened = replace(opened, block=block.model_copy(update={"penalty": penalty}))
+    return Source.of(opened, order)
 
 
 @dataclass(frozen=True)
@@ -228,9 +240,7 @@ class _Group:
         equation = self._equations[name]
         labels = self._labels(spec.lowest_order)
         place = list(self.sources).index(name)
-        residuals = equation.residuals(highest := curves.derivative(spec.order), self._drivers(name))
-        rule = rule_for(curves.domain, [residuals.basis], [highest.basis])
-        sse, total = (float(np.sum(each(rule.nodes) ** 2 @ rule.weights)) for each in (residuals, highest))
+        residuals = equation.residuals(curves.derivative(spec.order), self._drivers(name))
         (system, solutions, fitted), t = self._system, grid_points(spec.grid, curves.domain)
         roots = system.eigenvalues(t)
         stable = roots.real.max(axis=1) <= 1e-6 * np.maximum(
@@ -246,8 +256,8 @@ class _Group:
             }
             or None,
             lambda_=equation.lambdas,
-            sse=sse,
-            r_squared=1 - float(ratio(sse, total)),
+            sse=equation.sse,
+            r_squared=equation.r_squared,
             residuals=coefficient_set(residuals, roster),
             mean_residual=coefficient_set(residuals.mean(), ["mean"]),
             band=Band.of(moments.mean_estimate(residuals, t).band(spec.level), spec.level, t)
