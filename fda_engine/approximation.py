@@ -11,7 +11,7 @@ from fda_engine.basis import Basis, BSpline, Grid
 from fda_engine.basis.quadrature import exact_rule
 from fda_engine.basis.spline import DENSE_SIZE, Spline
 from fda_engine.curves import Curves
-from fda_engine.errors import warn
+from fda_engine.errors import muted, warn
 
 Function = Callable[[Array], Array]
 
@@ -21,12 +21,18 @@ _PROBES = np.array([0.17, 0.5, 0.83])
 
 
 def approximate(
-    function: Function, like: Basis, corners: Sequence[float] = (), derivative: int = 0, continuity: int = 1
+    function: Function,
+    like: Basis,
+    corners: Sequence[float] = (),
+    derivative: int = 0,
+    continuity: int = 1,
+    guide: Function | None = None,
 ) -> Curves:
     """A spline within `TOLERANCE` of each curve's largest value, for a function about as fine as `like`.
 
     It interpolates, and cuts the intervals in which it misses. At `corners` the derivatives above
     `continuity` may jump. The order and the accuracy rise with the `derivative` to be read.
+    A `guide` gives a few of the hardest curves, on which the breaks can be found more cheaply.
     """
     order, tolerance = 6 + derivative, TOLERANCE * max(0.03**derivative, 1e-6)
     even = np.linspace(*like.domain, int(np.clip(like.resolution // 4, 16, 1000)))
@@ -36,8 +42,19 @@ def approximate(
     after = np.searchsorted(fenced, even)
     gaps = np.minimum(fenced[after] - even, even - fenced[after - 1])
     breaks = np.unique(np.concatenate([even[gaps > (even[1] - even[0]) / 4], corners, like.domain]))
+    repeats = np.repeat(corners, max(0, order - 2 - continuity))
+    most_size = _MOST_SIZE + order * (len(corners) + 4 * min(like.size, 300))
+    if guide:
+        with muted():
+            breaks = _refined(guide, breaks, repeats, order, tolerance / 2, most_size).basis.breaks
+    return _refined(function, breaks, repeats, order, tolerance, most_size)
+
+
+def _refined(
+    function: Function, breaks: Array, repeats: Array, order: int, tolerance: float, most_size: int
+) -> Curves:
     while True:
-        basis = BSpline(np.sort(np.append(breaks, np.repeat(corners, max(0, order - 2 - continuity)))), order)
+        basis = BSpline(np.sort(np.append(breaks, repeats)), order)
         curves = interpolate(function, basis)
         widths = np.diff(breaks)
         probes = (breaks[:-1, None] + widths[:, None] * _PROBES).ravel()
@@ -55,10 +72,7 @@ def approximate(
         missed, parts = excess > 1, np.ceil(excess ** (1 / order)).clip(1, 4).astype(int)
         if not missed.any():
             return curves
-        if (
-            basis.size + (parts - 1).sum() > _MOST_SIZE + order * (len(corners) + 4 * min(like.size, 300))
-            or widths[missed].min() < 1e-9 * basis.length
-        ):
+        if basis.size + (parts - 1).sum() > most_size or widths[missed].min() < 1e-9 * basis.length:
             warn(
                 f"Curves with this many corners are held only to {errors.max():.0e} of their size. "
                 "Smooth them with splines of order 4 or more first."

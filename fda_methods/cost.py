@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 from fda_engine.basis import Basis, Grid, Wavelet
 from fda_engine.basis.band import band_width, is_local
+from fda_engine.basis.base import remembered
 from fda_engine.basis.penalty import Penalty
 from fda_engine.basis.quadrature import rule_for
 from fda_engine.samples import Samples
@@ -58,6 +59,7 @@ class Cost:
         return cls(count * size / ELEMENTS, 3 * count * size, (count + 1) * (size + 4), count)
 
 
+@remembered
 def node_count(basis: Basis) -> int:
     return basis.size if isinstance(basis, Grid) else len(rule_for(basis.domain, [basis]).nodes)
 

@@ -8,7 +8,7 @@ from scipy.interpolate import PchipInterpolator
 
 from fda_engine.algebra import restrict
 from fda_engine.approximation import Function, approximate
-from fda_engine.arrays import Array
+from fda_engine.arrays import Array, Indices, spread
 from fda_engine.basis import Basis, BSpline, Fourier, Grid
 from fda_engine.basis.base import covers
 from fda_engine.basis.quadrature import merged_breaks
@@ -43,8 +43,18 @@ class Warping:
         if self.shifts is not None:
             return Curves(basis, basis.breaks - self.shifts[:, None])
         nodes = basis.breaks if basis.degree <= 3 else np.linspace(*basis.domain, 4 * len(basis.breaks) + 200)
-        cubics = Cubics(nodes - start, self.elapsed(nodes), self.elapsed.derivative()(nodes))
-        return self._from_start(with_fixed_ends(lambda t: cubics.inverse(t - start), basis))
+        heights, slopes = self.elapsed(nodes), self.elapsed.derivative()(nodes)
+
+        def inverses(rows: Indices | slice) -> Function:
+            return lambda t: Cubics(nodes - start, heights[rows], slopes[rows]).inverse(t - start)
+
+        flattest = np.argsort(slopes.min(axis=1))
+        guide = (
+            inverses(np.append(flattest[:50], flattest[spread(len(slopes), 50)]))
+            if len(slopes) > 500
+            else None
+        )
+        return self._from_start(with_fixed_ends(inverses(slice(None)), basis, guide))
 
     def apply(self, curves: Curves) -> Curves:
         """xᵢ(hᵢ(t)), in a basis. Raw samples stay samples, at their own points."""
@@ -78,8 +88,9 @@ def is_stepped(basis: Basis) -> bool:
     return (basis.degree <= 1 and len(basis.breaks) > 2) or isinstance(basis, Grid)
 
 
-def with_fixed_ends(elapsed: Function, like: Basis) -> Curves:
-    held = approximate(elapsed, BSpline.uniform(like.domain, max(4, min(like.size, len(like.breaks)) // 2)))
+def with_fixed_ends(elapsed: Function, like: Basis, guide: Function | None = None) -> Curves:
+    coarse = BSpline.uniform(like.domain, max(4, min(like.size, len(like.breaks)) // 2))
+    held = approximate(elapsed, coarse, guide=guide)
     held.coefficients[:, [0, -1]] = 0, like.length
     # Increasing coefficients make an increasing spline, even where the slope is below the tolerance.
     return Curves(held.basis, np.maximum.accumulate(held.coefficients.clip(0, like.length), axis=1))

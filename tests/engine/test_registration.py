@@ -271,3 +271,8 @@ def test_features_are_found_between_the_samples(basis):
         assert_allclose(find_feature(curves, feature, window), time + delays, atol=1e-4)
     with pytest.raises(InputError, match="no peak of curve 1 inside"):
         find_feature(curves, "peak", (2, 5))
+
+
+def test_the_inverses_of_many_warps_are_all_held_to_five_digits(rng):
+    warping = landmark_warping((0, 10), rng.uniform([1.5, 5.5], [4.5, 8.5], (600, 2)))
+    assert_allclose(warping.inverse()(warping.warps(T)), np.tile(T, (600, 1)), atol=1e-5 * 10)
