@@ -128,7 +128,8 @@ class _Line:
         misfits += squares
         leveled = misfits - np.square(gaps := self._means - means, out=gaps)
         # The change is gradual, or a curve on the verge would keep the rounds from settling.
-        gains = ratio(leveled.min(axis=1), misfits.min(axis=1))
+        step_misfit = np.mean(np.diff(template) ** 2)  # so much can come from shifting by whole steps alone
+        gains = ratio(leveled.min(axis=1) + step_misfit, misfits.min(axis=1) + step_misfit, 1)
         misfits -= np.multiply(gaps, np.interp(gains, self._leveling, [1, 0])[:, None], out=gaps)
         return misfits
 

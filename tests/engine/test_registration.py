@@ -39,6 +39,7 @@ def outcome(curves, warping):
         warps=warping.warps,
         inverse_warps=warping.inverse(),
         shifts=warping.shifts,
+        converged=warping.converged,
         decomposition=decompose([curves], [registered], warping.warps),
     )
 
@@ -67,6 +68,7 @@ def test_planted_shifts_are_found_on_curves_with_ends(basis, with_target):
     wave = lambda t: np.sin(t) + 0.3 * t  # noqa: E731
     curves = fitted(wave(T - shifts[:, None]), basis)
     fit = register_by_shift(curves, fitted(wave(T), basis) if with_target else None)
+    assert fit.converged
     assert_allclose(fit.shifts, shifts, atol=1e-3)
     assert_allclose(fit.curves(T[40:-40]), curves(T[40:-40] + fit.shifts[:, None]), atol=4e-5)
     assert_allclose(fit.inverse_warps(fit.warps(T[50:-50])), np.tile(T[50:-50], (4, 1)), atol=1e-12)
