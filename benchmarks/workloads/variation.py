@@ -177,6 +177,7 @@ def given_lambda(sample):
         "method": "cca",
         "x": x.block(basis=SPLINES),
         "y": y.block(basis=SPLINES),
+        "components": 3,
         "weight_penalty": {"lambda": lambda_},
     }
     return Workload(spec, lambda result: result["penalized_correlations"], peers, 1e-3)

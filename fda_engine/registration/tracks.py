@@ -138,14 +138,18 @@ class _Line:
         whole, part = np.divmod(shifts + 2 * self.reach + 1, 1)
         rows, covered = self._padded[np.arange(len(part)), starts := whole.astype(int)], self._covered[starts]
 
-        def total(table: Array, weights: Array | float) -> Array:
-            sums = weights * np.array([1 - part, part]) @ table
+        shares, ones = np.array([1 - part, part]), np.ones(len(self.t))
+
+        def over_curves(table: Array, weights: Array | float) -> Array:
+            sums = weights * shares @ table
             return np.asarray(sums[0, :-1] + sums[1, 1:])
 
-        coverage = total(covered, 1)
-        mean = plain = ratio(total(rows, 1), coverage)
-        own, counts = rows[:, :-1] @ (ones := np.ones(len(mean))), covered[:, :-1] @ ones
+        def over_t(table: Array, weights: Array) -> Array:
+            return np.asarray(shares[0] * (table[:, :-1] @ weights) + shares[1] * (table[:, 1:] @ weights))
+
+        coverage, own, counts = over_curves(covered, 1), over_t(rows, ones), over_t(covered, ones)
+        mean = plain = ratio(over_curves(rows, 1), coverage)
         for _ in range(3):
-            levels = (own - covered[:, :-1] @ mean) / counts
-            mean = plain - ratio(total(covered, levels - levels.mean()), coverage)
+            levels = (own - over_t(covered, mean)) / counts
+            mean = plain - ratio(over_curves(covered, levels - levels.mean()), coverage)
         return np.asarray(mean + self._level)

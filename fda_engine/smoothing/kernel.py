@@ -177,7 +177,9 @@ def _choose_bandwidth(
         )
         chosen *= found.x if found.fun < 1 else 1
     if len(candidates) > 1 and chosen in candidates[[0, -1]]:
-        meaning = "lower limit: the data are nearly free of noise"
+        meaning = (
+            "lower limit: the data are nearly free of noise, or have finer features than a window can hold"
+        )
         meaning = (
             meaning if chosen == candidates[0] else "upper limit: one polynomial fits as well as any curve"
         )

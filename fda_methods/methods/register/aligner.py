@@ -157,7 +157,7 @@ class Aligner:
             Cost(seconds=1.5e-3)
             + self.sources.cost
             + self.carrying_cost(self.sources)
-            + Cost.of_passes(count * points, 5 if kind == "landmark" else 35, 14)
+            + Cost.of_passes(count * points, {"landmark": 2, "shift": 20}.get(kind, 35), 14)
         )
         if kind == "continuous":
             size = self.warp_basis.size if self.warp_basis else 12
@@ -171,7 +171,7 @@ class Aligner:
         else:
             cost += Cost(result=2 * points + 10 * count)
         warp_size = {"shift": 2, "landmark": 100, "continuous": 100, "elastic": 700}[kind]
-        return cost + Cost.of_functions(2 * count, warp_size) + Cost.of_passes(count * warp_size, 40, 20)
+        return cost + Cost.of_functions(2 * count, warp_size) + Cost.of_passes(count * warp_size, 20, 20)
 
     def carrying_cost(self, sources: Sources) -> Cost:
         cost, count = Cost(), len(sources.roster) + 1
