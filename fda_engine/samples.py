@@ -207,10 +207,8 @@ class Samples:
     def unseen(self) -> Array:
         """How far a fit must guess: the greatest distance from each curve's points, as a share of the domain."""
         (start, end), found = self.domain, np.empty(len(self))
-        t, ends = (
-            np.concatenate([each.t for each in self.panels]),
-            np.cumsum([len(each.t) for each in self.panels]),
-        )
+        t = np.concatenate([each.t for each in self.panels])
+        ends = np.cumsum([len(each.t) for each in self.panels])
         firsts, halves = np.append(0, ends[:-1]), np.diff(t, append=end) / 2
         halves[ends - 1] = np.maximum(t[firsts] - start, end - t[ends - 1])
         rows = [each.rows for each in self.panels]

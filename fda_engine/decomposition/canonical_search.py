@@ -68,9 +68,7 @@ def search_lambdas(
             searches[place] = Search("cv", choices, values)
     if correlation(lambdas) < np.tanh(_BY_CHANCE / np.sqrt(len(sides[0].vectors))):
         warn("No correlation of left-out scores beats chance, so the ones found may be chance too.")
-        return given_lambdas(
-            sides, penalties
-        ), searches  # the best of such λ is often one that fits all the noise
+        lambdas = given_lambdas(sides, penalties)  # the best by chance is often one that fits all the noise
     return lambdas, searches
 
 

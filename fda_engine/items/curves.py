@@ -82,15 +82,14 @@ def fit_item_curves(answers: Answers, basis: Basis, penalty: Penalty) -> ItemCur
 
 
 def _evidence(answers: Answers, model: LogOdds, found: Maximum, stiffness: Array) -> float:
-    """Less the log-likelihood with the curves integrated out by Laplace's method (Wood 2011, JRSS B 73).
+    """The negative log-likelihood with the curves integrated out by Laplace's method (Wood 2011, JRSS B 73).
 
     Unlike an estimate of the error for left-out people, it does not reward curves that sort a small sample perfectly.
     """
     every = np.arange(len(found.coordinates))
     curvature = model.misfit(*answers.counts(found.posterior))(found.coordinates, every).curvature
-    volumes = (
-        np.linalg.slogdet(penalized(curvature, stiffness + _RIDGE))[1] - np.log(stiffness + _RIDGE).sum()
-    )
+    prior = stiffness + _RIDGE
+    volumes = np.linalg.slogdet(penalized(curvature, prior))[1] - np.log(prior).sum()
     return float(np.sum(stiffness * found.coordinates**2) - found.log_likelihood + volumes.sum() / 2)
 
 

@@ -65,12 +65,9 @@ class Design:
                 if term.basis:
                     check_covers(term.basis.domain, domain, "the response's", "basis")
                 axis = (covariate := term.covariate).axis()
-                # The intercept would hold the same effect, and a search for λ could not part them.
-                if (
-                    has_intercept
-                    and isinstance(covariate, Integral)
-                    and isinstance(covariate.penalty.lambda_, str)
-                ):
+                is_searched = isinstance(covariate.penalty.lambda_, str)
+                # The intercept would hold the same effect, and no λ could part them.
+                if has_intercept and is_searched and isinstance(covariate, Integral):
                     axis = covariate.varying(axis)
                 s_axes.append(axis)
         rule = rule_for(domain, [response.basis], *(term.factors(domain) for term in terms))
