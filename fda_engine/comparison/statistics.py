@@ -40,7 +40,8 @@ class OneWayF:
 def variance_inflation(values: Array, groups: Indices) -> float:
     """About what F would be with equal means, given each group's own variance (Box 1954, Annals 25)."""
     members, values = indicators(groups), _standardized(values)
-    sizes, squares = members.sum(axis=0), row_squares(values - (averaging(groups) @ values)[groups]) @ members
+    sizes = members.sum(axis=0)
+    squares = row_squares(values - (members.T @ values / sizes[:, None])[groups]) @ members
     pooled = float(ratio(squares.sum(), len(groups) - len(sizes)))
     variances = np.where(sizes > 1, ratio(squares, sizes - 1), pooled)
     return float(ratio((1 - sizes / len(groups)) @ variances / (len(sizes) - 1), pooled))

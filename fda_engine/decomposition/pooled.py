@@ -132,7 +132,9 @@ class _Fit:
         self._basis, density = basis, len(runs.t) / basis.length
         self._for_mean = _Smoother.of(basis, mean_penalty, density)
         self._for_components = _Smoother.of(basis, component_penalty, density, MOST_FUNCTIONS)
-        self._mean_root = penalty_root(basis, mean_penalty.operator)
+        # A searched λ must not resist centring: it would grow until the scores held all that bends in the mean.
+        given = self._for_mean.given
+        self._resistance = np.sqrt(given) * penalty_root(basis, mean_penalty.operator) if given else None
         # Fitting what the mean adds to the level, where that is free, keeps the digits that a large level costs.
         free = self._for_mean.axis.transform[:, self._for_mean.axis.roughness == 0]
         t = np.linspace(*basis.domain, basis.resolution)
@@ -188,12 +190,11 @@ class _Fit:
         The components then go in order of strength.
         """
         count, loadings = self._sums.curve_count, self._functions[1:]
-        rough = self._functions @ self._mean_root.T
-        # A searched λ must not resist: it would grow until the scores held all that bends in the mean.
-        drag = (self._for_mean.given or 0) / self._noise * rough[1:] @ rough.T
-        shift = np.linalg.lstsq(
-            count * np.eye(len(drag)) + drag[:, 1:], expected.moments[0, 1:] - drag[:, 0], rcond=1e-13
-        )[0]
+        shift = expected.moments[0, 1:] / count
+        if self._resistance is not None:
+            rough = self._functions @ self._resistance.T
+            drag = rough[1:] @ rough.T / (count * self._noise)
+            shift = np.linalg.lstsq(np.eye(len(drag)) + drag[:, 1:], shift - drag[:, 0], rcond=1e-13)[0]
         centering = np.column_stack([-shift, np.eye(len(shift))])
         root = np.linalg.cholesky(centering @ expected.moments @ centering.T / count)
         scaled = root.T @ loadings
@@ -202,7 +203,7 @@ class _Fit:
         # Noise alone would give a direction a sum of squares that varies by √(2n).
         self.has_faded = strengths[-1] < np.sqrt(2 * count)
         self._functions = np.vstack([self._functions[0] + shift @ loadings, turns @ scaled])
-        return expected.mixed(np.vstack([np.eye(1, len(rough)), turns @ np.linalg.solve(root, centering)]))
+        return expected.mixed(np.vstack([np.eye(1, self.rank + 1), turns @ np.linalg.solve(root, centering)]))
 
     def _refit(self, expected: Expected) -> None:
         """Each function in turn."""

@@ -192,10 +192,8 @@ def _candidates(samples: Samples, fit: LocalFit, derivative: int, fewest: int) -
     low: float
     high: float
     if fit.window != "width":
-        low, high = (
-            min(max(fit.degree + 2 + (fit.kernel == "tricube"), fewest), samples.longest),
-            samples.longest,
-        )
+        high = samples.longest
+        low = min(max(fit.degree + 2 + (fit.kernel == "tricube"), fewest), high)
     else:
         distinct = [Stack.of([panel.merged(panel.t)]) for panel in samples.panels] if derivative else []
         gaps = np.concatenate([np.diff(stack.t).ravel() for stack in _stacks(samples)])
