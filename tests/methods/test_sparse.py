@@ -118,3 +118,11 @@ def test_a_few_curves_that_stop_half_way_leave_the_variances_alone():
         for each in (values, gappy)
     )
     assert_allclose(part["variances"], whole["variances"], rtol=0.1)
+
+
+@pytest.mark.parametrize("row", [0, 1])
+@pytest.mark.parametrize("missed", [slice(15, None), slice(11, 26)])
+def test_one_curve_with_a_long_gap_is_seen_wherever_it_stands(rng, row, missed):
+    values = rng.normal(size=(300, 2)) @ planted(T) + 0.1 * rng.normal(size=(300, len(T)))
+    values[row, missed] = np.nan
+    assert result({"method": "fpca", "data": {"t": T, "values": values}})["estimator"] == "pace"

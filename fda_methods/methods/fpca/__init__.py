@@ -41,14 +41,17 @@ def _irregular(block: OpenBlock) -> Samples | None:
     """The samples, unless they plainly are not sparse."""
     if isinstance(content := block.contents, dict | Functions) or block.block.at is not None:
         return None
-    if (
-        isinstance(content, Shared)
-        and len(content.t) > 15
-        and not np.isnan(content.values[:: len(content.values) // 100 + 1]).any()
-    ):
-        return None  # without a pass over a large, complete sample
+    if isinstance(content, Shared) and len(content.t) > 15 and _looks_complete(content):
+        return None
     with within(ids=block.roster.ids):
         return Sampling.of(block.block, block.content()).outline
+
+
+def _looks_complete(content: Shared) -> bool:
+    """Without a pass over a large sample: many gaps would show in a few curves, and a long one at a few points."""
+    t, values = content.t, content.values
+    quarters = np.abs(t[:, None] - np.linspace(t.min(), t.max(), 5)).argmin(axis=0)
+    return not (np.isnan(values[:: len(values) // 100 + 1]).any() or np.isnan(values[:, quarters]).any())
 
 
 METHOD = Method(
