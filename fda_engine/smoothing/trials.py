@@ -85,7 +85,7 @@ def select_lambdas(
 
     if isinstance(rule, TargetDf):
         share = 1 if penalty.per_curve else 1 / count
-        chosen = _meet_df(lambda values: share * pooled(tried(values).df), lambdas, rule.df)
+        chosen = meet_df(lambda values: share * pooled(tried(values).df), lambdas, rule.df)
         return np.broadcast_to(chosen, count).copy(), None
 
     trials = tried(lambdas)
@@ -102,7 +102,7 @@ def select_lambdas(
     return np.broadcast_to(chosen, count).copy(), Search(rule, lambdas, table.sum(axis=0))
 
 
-def _meet_df(df_at: Callable[[Array], Array], lambdas: Array, target: float) -> Array:
+def meet_df(df_at: Callable[[Array], Array], lambdas: Array, target: float) -> Array:
     """Interpolation in the scan, then Newton's method on log λ."""
     table, logs = df_at(lambdas), np.log(lambdas)
     check_df(target, round(table.min(axis=1).max(), 1), round(table.max(axis=1).min(), 1))

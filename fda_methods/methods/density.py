@@ -10,7 +10,8 @@ from fda_engine.basis import Basis
 from fda_engine.basis.base import check_inside
 from fda_engine.errors import InputError, within
 from fda_engine.links import NODES, Linked, first_cells
-from fda_engine.smoothing.density import density_basis, density_domain, estimate_densities, tail_emphasis
+from fda_engine.smoothing.density import estimate_densities
+from fda_engine.smoothing.density_defaults import density_basis, density_domain, tail_emphases
 from fda_methods.cost import FLOPS, Cost
 from fda_methods.method import JobSpec, Method, Work
 from fda_methods.plots.smoothing import DENSITIES
@@ -32,7 +33,7 @@ class DensitySpec(JobSpec):
     basis: BasisSpec | None = None
     """Of W. By default order-6 splines, with breaks where the data are; a "bspline" may give just a domain."""
     penalty: DensityPenalty | None = None
-    """By default D³ with λ by cross-validation, unless a basis is spelled out: then there is none."""
+    """By default D³ with λ by REML, unless a basis is spelled out: then there is none."""
     probabilities: Annotated[
         list[Annotated[float, Field(gt=0, lt=1)]], Field(min_length=1, max_length=10_000)
     ] = [  # noqa: RUF012
@@ -80,13 +81,13 @@ def prepare(spec: DensitySpec) -> Work[DensityResult]:
     penalty = options.build()
     penalty.check(basis := _basis(spec.basis, values, max(6, penalty.order + 2)))
     is_chosen = _is_automatic(spec.basis) and isinstance(penalty.lambda_, str)
-    emphasis = tail_emphasis(values, penalty.order) if is_chosen else None
+    emphases = tail_emphases(values, penalty.order) if is_chosen else []
 
     def compute() -> DensityResult:
         counts, probabilities = np.bincount(codes), np.array(spec.probabilities)
         samples = np.split(values[np.lexsort((values, codes))], np.cumsum(counts)[:-1])
         with within(ids=names):
-            fit = estimate_densities(samples, basis, penalty, emphasis)
+            fit = estimate_densities(samples, basis, penalty, emphases)
         edges = np.linspace(values.min(), values.max(), int(np.clip(2 * np.median(counts) ** 0.4, 6, 50)))
         heights = np.array([np.histogram(each, edges)[0] / len(each) for each in samples]) / (
             np.ptp(edges) / (len(edges) - 1)

@@ -69,8 +69,8 @@ class DensityPenalty(_Penalty):
 
     operator: Operator = 3
     """As in any penalty. Under D³ the smoothest densities are the normal ones."""
-    lambda_: Lambda | Literal["cv", "gcv"] | TargetDf = "cv"
-    """Both "cv" and "gcv" maximise an approximation to the leave-one-out likelihood."""
+    lambda_: Lambda | engine.Criterion | TargetDf = "reml"
+    """The search "reml" maximises the marginal likelihood; both "cv" and "gcv", the leave-one-out one."""
     per_curve: bool = False
     """Choose λ for each group by itself."""
 
