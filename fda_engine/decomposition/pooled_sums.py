@@ -1,15 +1,42 @@
 """All that a normal model reads of sparse samples, after which their number of points no longer matters."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from copy import copy
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from fda_engine.arrays import Array, blocks
 from fda_engine.basis import Basis
 from fda_engine.basis.band import band_width, is_local
-from fda_engine.decomposition.sparse import Posterior
 from fda_engine.samples import Runs
+
+
+class Posterior(NamedTuple):
+    """Of standard normal scores. The curves run along the last axis."""
+
+    means: Array
+    covariances: Array
+    explained: float
+    """What the scores take off the residuals' sum of squares, in noise variances and net of their own squares."""
+    log_determinant: float
+    """Of the precisions, summed over the curves."""
+
+    @classmethod
+    def of(cls, information: Array, pulls: Array) -> Self:
+        """From ZᵀZ / σ² and Zᵀr / σ², for each curve's loadings Z and residuals r.
+
+        The sweep operator (Goodnight 1979, American Statistician 33) inverts all the small matrices at once.
+        """
+        swept, pivots = information + np.eye(len(pulls))[:, :, None], np.empty(pulls.shape)
+        for place in range(len(pulls)):
+            pivots[place] = swept[place, place]
+            row = swept[place] / pivots[place]
+            swept -= swept[:, place, None] * row
+            swept[place] = swept[:, place] = row
+            swept[place, place] = -1 / pivots[place]
+        means = np.einsum("kln,ln->kn", covariances := np.negative(swept, out=swept), pulls)
+        return cls(means, covariances, float(np.vdot(means, pulls)), float(np.log(pivots).sum()))
 
 
 class Expected(NamedTuple):
@@ -55,8 +82,42 @@ class PooledSums:
                 products[:, -1, :-1],
             )
             self.squares += float(values @ values)
+        self._total()
+
+    def _total(self) -> None:
         self._bands[:, self._first == self._second] /= 2
         self.gram, self.pull = self.matrices(self._bands.sum(axis=0)), self._pulls.sum(axis=0)
+
+    def whitened(self, loadings: Array) -> Self:
+        """With (I + BRᵀRBᵀ)⁻¹ inside each product, as when the `loadings` R correlate the noise."""
+        white = copy(self)
+        white._first, white._second = np.triu_indices(self.size)
+        white._bands, white._pulls = np.empty((self.curve_count, len(white._first))), self._pulls.copy()
+        for rows in blocks(self.curve_count, self.size**2, elements=1 << 17):
+            grams = self.matrices(self._bands[rows])
+            reach = loadings @ np.concatenate([grams, self._pulls[rows, :, None]], axis=2)
+            roots = np.linalg.cholesky(reach[:, :, :-1] @ loadings.T + np.eye(len(loadings)))
+            taken = (half := np.linalg.solve(roots, reach)).mT @ half
+            white._bands[rows] = (grams - taken[:, :-1, :-1])[:, white._first, white._second]
+            white._pulls[rows] -= taken[:, -1, :-1]
+            white.squares -= taken[:, -1, -1].sum()
+        white._total()
+        return white
+
+    def misfit(self, mean: Array) -> float:
+        """The sum of all r², for r = y − B·mean."""
+        return float(self.squares + mean @ (self.gram @ mean - 2 * self.pull))
+
+    def residual_pulls(self, mean: Array) -> Array:
+        """Each curve's Bᵀr."""
+        return self._pulls - self._bands @ self._spreads(mean[None]).squeeze(0)
+
+    def _spreads(self, functions: Array) -> Array:
+        """For each function f, the matrix that takes a band to BᵀB·f."""
+        spreads, places = np.zeros((len(functions), len(self._first), self.size)), np.arange(len(self._first))
+        spreads[:, places, self._first] = functions[:, self._second]
+        spreads[:, places, self._second] += functions[:, self._first]
+        return spreads
 
     def matrices(self, bands: Array) -> Array:
         upper = np.zeros((*bands.shape[:-1], self.size, self.size))
@@ -65,14 +126,13 @@ class PooledSums:
 
     def expected(self, functions: Array, noise: float) -> tuple[Expected, Misfit]:
         """EM's first step, under a mean and loadings."""
-        count, mean = len(functions), functions[0]
+        count = len(functions)
         moments, bands, pulls = (
             np.zeros((count, count)),
             np.zeros((count**2, len(self._first))),
             0 * functions,
         )
-        squares = self.squares + mean @ (self.gram @ mean - 2 * self.pull)
-        log_determinant, uncertainty = 0.0, 0.0
+        squares, log_determinant, uncertainty = self.misfit(functions[0]), 0.0, 0.0
         for rows, scores, found in self._posteriors(functions, noise):
             products = scores[:, None] * scores
             products[1:, 1:] += found.covariances
@@ -90,10 +150,7 @@ class PooledSums:
 
     def residual_products(self, functions: Array, noise: float) -> Array:
         """Σ Bᵀr·rᵀB, for what is left of each curve once it is rebuilt from its expected scores."""
-        total, places = np.zeros(self.gram.shape), np.arange(len(self._first))
-        spreads = np.zeros((len(functions), len(places), self.size))
-        spreads[:, places, self._first] = functions[:, self._second]
-        spreads[:, places, self._second] += functions[:, self._first]
+        total, spreads = np.zeros(self.gram.shape), self._spreads(functions)
         for rows, scores, _ in self._posteriors(functions, noise):
             left = self._pulls[rows] - np.einsum("kn,knj->nj", scores, self._bands[rows] @ spreads)
             total += left.T @ left

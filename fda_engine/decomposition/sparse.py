@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 
@@ -15,33 +15,6 @@ from fda_engine.smoothing.automatic import FAR
 
 LEAST_NOISE = 1e-9
 """As a share of the samples' variance. With less, a curve's precision matrix could not be inverted."""
-
-
-class Posterior(NamedTuple):
-    """Of standard normal scores. The curves run along the last axis."""
-
-    means: Array
-    covariances: Array
-    explained: float
-    """What the scores take off the residuals' sum of squares, in noise variances and net of their own squares."""
-    log_determinant: float
-    """Of the precisions, summed over the curves."""
-
-    @classmethod
-    def of(cls, information: Array, pulls: Array) -> Self:
-        """From ZᵀZ / σ² and Zᵀr / σ², for each curve's loadings Z and residuals r.
-
-        The sweep operator (Goodnight 1979, American Statistician 33) inverts all the small matrices at once.
-        """
-        swept, pivots = information + np.eye(len(pulls))[:, :, None], np.empty(pulls.shape)
-        for place in range(len(pulls)):
-            pivots[place] = swept[place, place]
-            row = swept[place] / pivots[place]
-            swept -= swept[:, place, None] * row
-            swept[place] = swept[:, place] = row
-            swept[place, place] = -1 / pivots[place]
-        means = np.einsum("kln,ln->kn", covariances := np.negative(swept, out=swept), pulls)
-        return cls(means, covariances, float(np.vdot(means, pulls)), float(np.log(pivots).sum()))
 
 
 @dataclass(frozen=True)
@@ -78,14 +51,15 @@ class SparseModel:
         roots, rank = np.sqrt(self.variances)[:, None], len(self.variances)
         noise = max(self.noise_variance, LEAST_NOISE / 100 * self.variances.sum() / self.mean.basis.length)
         loadings = roots * self.components(t)
-        pairs = (loadings[:, None] * loadings).reshape(rank**2, -1)
         scores, variances = np.empty((rank, len(runs))), np.empty((len(runs), len(t)))
-        for rows in blocks(len(runs), (int(runs.counts.max()) + rank) * rank, elements=1 << 20):
+        for rows in blocks(len(runs), (int(runs.counts.max()) + rank + len(t)) * rank, elements=1 << 20):
             own = runs[rows]
             joined = np.vstack([roots * self.components(own.t), own.values - self.mean(own.t)])
-            products = own.products(joined.T).T / noise
-            scores[:, rows], covariances, *_ = Posterior.of(products[:-1, :-1], products[-1, :-1])
-            variances[rows] = covariances.reshape(rank**2, -1).T @ pairs
+            products = own.products(joined.T) / noise
+            covariances = np.linalg.inv(products[:, :-1, :-1] + np.eye(rank))
+            scores[:, rows] = np.vecdot(covariances, products[:, None, -1, :-1]).T
+            spread = (covariances.reshape(-1, rank) @ loadings).reshape(-1, *loadings.shape)
+            variances[rows] = np.einsum("nkt,kt->nt", spread, loadings)
         variances += (scores[count:].T @ loadings[count:]) ** 2
         if (errors := self.error_covariance) is not None:
             variances += np.vecdot(errors.s_basis.design(t) @ errors.coefficients, errors.t_basis.design(t))

@@ -72,6 +72,34 @@ def test_smoothing_curves_that_end_early_warns(rng):
     assert "long stretch unseen" in " ".join(job({**spec, "estimator": "dense"})["warnings"])
 
 
+def test_a_few_intricate_curves_that_end_early_are_not_continued_wildly():
+    frequencies, coverages = np.arange(12), []
+    for rng in map(np.random.default_rng, range(4)):
+        truth = rng.normal(size=(20, 12)) / np.sqrt(frequencies + 1) @ planted(T, frequencies)
+        unseen = np.where(np.arange(20) % 2, rng.uniform(0.3, 0.8, 20), 1)[:, None] < T
+        values = np.where(unseen, np.nan, truth + 0.02 * rng.normal(size=truth.shape))
+        fit = result({"method": "fpca", "data": {"t": T, "values": values}, "grid": T})
+        assert_allclose(fit["total_variance"], truth.var(axis=0).mean(), rtol=0.35)
+        assert fit["noise_variance"] < 0.01
+        coverages.append(((fit["band"]["lower"] <= truth) & (truth <= fit["band"]["upper"]))[unseen].mean())
+    assert np.mean(coverages) > 0.85
+
+
+def test_whitened_sums_give_generalised_least_squares(rng):
+    times, basis = [np.sort(rng.random(count)) for count in (1, 5, 12)], BSpline.uniform((0, 1), 9)
+    values, (mean, *loadings) = [rng.normal(size=len(t)) for t in times], rng.normal(size=(4, 9))
+    white = PooledSums(Samples.on_own_points(times, values).runs, basis, np.zeros(9)).whitened(
+        np.array(loadings)
+    )
+    misfit = 0
+    for design, seen, pull in zip(map(basis.design, times), values, white.residual_pulls(mean), strict=True):
+        reach, residuals = design @ np.transpose(loadings), seen - design @ mean
+        weighted = np.linalg.solve(np.eye(len(seen)) + reach @ reach.T, residuals)
+        assert_allclose(pull, weighted @ design, atol=1e-12)
+        misfit += weighted @ residuals
+    assert_allclose(white.misfit(mean), misfit)
+
+
 @pytest.mark.parametrize("basis", [BSpline.uniform((0, 1), 9), Fourier((0, 1), 5)])
 def test_the_sums_give_the_normal_likelihood(rng, basis):
     times = [np.sort(rng.random(count)) for count in (1, 2, 5, 5, 12)]

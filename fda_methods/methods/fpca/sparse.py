@@ -8,7 +8,7 @@ from scipy.special import ndtri
 
 from fda_engine.basis import Basis, BSpline
 from fda_engine.basis.penalty import Penalty, TargetDf
-from fda_engine.decomposition.pooled import MOST_RANK, pace
+from fda_engine.decomposition.pooled import MOST_PRODUCTS, MOST_RANK, pace
 from fda_engine.decomposition.pooled_sums import pooled_width
 from fda_engine.decomposition.sparse import SparseModel
 from fda_engine.errors import InputError, warn, within
@@ -68,10 +68,7 @@ def prepare(spec: FpcaSpec, block: OpenBlock) -> Work[FpcaResult]:
             )
         with within(ids=roster.ids):
             samples = sampling.take()[0]
-        for basis in bases:
-            found = pace(samples, basis, for_mean, for_components, least)
-            if found.mean_df <= 0.75 * basis.size:
-                break
+        found = pace(samples, bases, for_mean, for_components, least)
         model = found.model
         shares = model.variances / model.variances.sum()
         count = spec.components
@@ -113,6 +110,9 @@ def _cost(samples: Samples, basis: Basis, least: int) -> Cost:
     a_round += (typical * size) ** 2 * 3e-9 + 6 * size**3 / FLOPS
     seconds = 20 * a_round + samples.value_count * (3e-7 + 6 * size**2 / FLOPS)
     memory = 4e6 + 10 * samples.value_count + (len(samples) + 6 * rank**2 + rank * size) * (band + size)
+    if len(samples) * size**2 <= MOST_PRODUCTS:
+        seconds *= 2.5 if len(samples) < 6 * MOST_RANK else 1  # so few are likely to get a remainder
+        memory += (2 * len(samples) + 3 * rank**2 + rank * size) * size**2 / 2
     cost = Cost(seconds, memory + 4 * rank * size**2, 3 * size**2, surfaces=2)
     return cost + Cost.of_factoring(4 * size, size).repeated(3) + Cost.of_functions(rank, size)
 

@@ -1,0 +1,55 @@
+"""What curves vary by beyond their few components, where there are too few curves to learn its shape."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from scipy.optimize import isotonic_regression
+
+from fda_engine.arrays import Array
+from fda_engine.basis import Basis
+from fda_engine.basis.penalty import Penalty
+from fda_engine.decomposition.pooled_sums import PooledSums
+from fda_engine.decomposition.sparse import LEAST_NOISE
+from fda_engine.smoothing.axis import Axis
+
+
+@dataclass(frozen=True)
+class Remainder:
+    """A stationary process and white noise. The first is the basis's waves, with independent amplitudes.
+
+    The waves go from slow to fast, and the `spectrum` holds their variances in units of the `noise`.
+    """
+
+    waves: Array
+    spectrum: Array
+    noise: float
+
+    @classmethod
+    def start(cls, basis: Basis, order: int, noise: float) -> Self:
+        """The eigenfunctions of a penalty on the first derivative are cosines."""
+        axis = Axis.of(basis, Penalty(order))
+        waves = axis.transform.T[np.argsort(axis.roughness, kind="stable")]
+        return cls(waves, basis.length / np.arange(1, basis.size + 1) ** 2, noise)
+
+    @property
+    def loadings(self) -> Array:
+        """In the noise's deviations."""
+        return np.sqrt(self.spectrum)[:, None] * self.waves
+
+    def fitted(self, sums: PooledSums, functions: Array, rounds: int) -> Self:
+        """Towards the most likely falling spectrum, beside a mean and the loadings of the components.
+
+        A wave's variance becomes the sum of its expected amplitudes' squares, over the number of them that the
+        points determine (MacKay 1992, Neural Computation 4).
+        """
+        found, least = self, LEAST_NOISE * sums.squares / sums.point_count
+        for _ in range(rounds):
+            white = sums.whitened(np.vstack([functions[1:] / np.sqrt(found.noise), found.loadings]))
+            noise = max(white.misfit(functions[0]) / sums.point_count, least)
+            amplitudes = white.residual_pulls(functions[0]) @ self.waves.T * found.spectrum
+            counts = (found.spectrum * np.vecdot(self.waves @ white.gram, self.waves)).clip(1e-12)
+            variances = (amplitudes**2).sum(axis=0) / (noise * counts)
+            spectrum = isotonic_regression(variances, weights=counts, increasing=False).x
+            found = replace(found, spectrum=spectrum, noise=noise)
+        return found
