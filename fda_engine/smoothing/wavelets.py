@@ -1,6 +1,6 @@
 """Least squares on wavelets, and shrinking their coefficients."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -11,7 +11,7 @@ from fda_engine.arrays import Array, ratio
 from fda_engine.basis import Wavelet
 from fda_engine.basis.base import check_inside
 from fda_engine.curves import Curves
-from fda_engine.samples import Samples, Stack
+from fda_engine.samples import Panel, Samples, Stack
 from fda_engine.smoothing.result import Quality, Smooth
 from fda_engine.smoothing.search import not_unique
 
@@ -29,16 +29,17 @@ class Threshold:
 
 
 def smooth_in_wavelets(samples: Samples, basis: Wavelet, threshold: Threshold | None = None) -> Smooth:
-    """`df` counts the coefficients that survive."""
+    """`df` counts the coefficients that survive. With a threshold, gaps are bridged first."""
     check_inside(basis.domain, samples.points, "basis", "domain")
+    filled, covered = _bridged(samples, basis) if threshold else (samples, np.ones(len(samples)))
     coefficients, scaling = np.empty((len(samples), basis.size)), basis.scaling_functions()
-    for stack in samples.stacks(scaling.nnz // basis.cells):
+    for stack in filled.stacks(scaling.nnz // basis.cells):
         coefficients[stack.rows.ravel()] = basis.analyze(
             _least_squares(stack, scaling[basis.cell_of(stack.t.ravel())])
         )
     curves, df, thresholds = Curves(basis, coefficients), np.full(len(samples), float(basis.size)), None
     if threshold is not None:
-        thresholds = _thresholds(coefficients, _noise(samples, curves), threshold)
+        thresholds = _thresholds(coefficients, _noise(samples, curves, covered), threshold)
         survive = (np.abs(coefficients) > thresholds) | (thresholds == 0)
         moves = np.sign(coefficients) * thresholds * (threshold.rule == "soft")
         curves, df = Curves(basis, (coefficients - moves) * survive), survive.sum(axis=1).astype(float)
@@ -47,6 +48,45 @@ def smooth_in_wavelets(samples: Samples, basis: Wavelet, threshold: Threshold | 
     return Smooth(
         **vars(quality), lambdas=np.zeros(len(df)), search=None, curves=curves, thresholds=thresholds
     )
+
+
+def size_to_threshold(samples: Samples) -> int:
+    """About one wavelet to the step of an even grid, though points be missing. Else one to a wide step."""
+    (start, end), sizes = samples.domain, []
+    for panel in samples.panels:
+        steps = np.diff(np.union1d(panel.t, samples.domain))
+        least, usual, wide = np.quantile(steps, [0, 0.5, 0.95])
+        is_even = usual < 1.1 * least and end - start < 2 * len(steps) * least
+        sizes.append((end - start) / usual + 1.5 if is_even else min((end - start) / wide, len(steps)))
+    return 1 << (max(1, int(min(sizes))).bit_length() - 1)
+
+
+def _bridged(samples: Samples, basis: Wavelet) -> tuple[Samples, Array]:
+    """With straight lines across the gaps wider than one wavelet's share (Kovac and Silverman 2000, JASA 95).
+
+    And the share of the domain that each curve covers without them.
+    """
+    middles, panels, covered = (basis.breaks[:-1] + basis.breaks[1:]) / 2, [], np.ones(len(samples))
+    for panel in samples.panels:
+        distinct = panel.merged(panel.t)
+        if basis.size > 2 * len(distinct.t):
+            raise not_unique(panel.rows[0], len(distinct.t), basis.size, penalized=False, remedy="Use")
+        gaps = np.diff(distinct.t, prepend=basis.domain[0], append=basis.domain[1])
+        empty = gaps[np.searchsorted(distinct.t, middles)] > basis.length / basis.size
+        empty[basis.cell_of(distinct.t)] = False
+        if len(t := middles[empty]):
+            covered[panel.rows] = 1 - len(t) / basis.cells
+            lines = [np.interp(t, distinct.t, row) for row in distinct.values]
+            weights = np.full(len(t), panel.weights.sum() / basis.cells)
+            order = np.argsort(t := np.append(panel.t, t))
+            panel = Panel(
+                panel.rows,
+                t[order],
+                np.hstack([panel.values, lines])[:, order],
+                np.append(panel.weights, weights)[order],
+            )
+        panels.append(panel)
+    return replace(samples, panels=tuple(panels)), covered
 
 
 def _least_squares(stack: Stack, functions: "sparse.csr_array[np.float64]") -> Array:
@@ -70,16 +110,19 @@ def _least_squares(stack: Stack, functions: "sparse.csr_array[np.float64]") -> A
     return solution.reshape(count, size, width).mT.reshape(-1, size)
 
 
-def _noise(samples: Samples, curves: Curves) -> Array:
+def _noise(samples: Samples, curves: Curves, covered: Array) -> Array:
     """The standard error of a coefficient: from the finest level's median size, or from the residuals if less.
 
-    Either is too large where it holds signal: the first in a small basis, the second in any.
+    Either is too large where it holds signal: the first in a small basis, the second in any. Bridges hold
+    no noise, so only the share `covered` counts.
     """
-    size, counts = curves.basis.size, samples.point_counts
-    finest = np.median(np.abs(curves.coefficients[:, size // 2 :]), axis=1) / _NORMAL_MEDIAN
+    size, counts = curves.basis.size * covered, samples.point_counts
+    sizes = np.sort(np.abs(curves.coefficients[:, curves.basis.size // 2 :]), axis=1)
+    middle = (1 - covered / 2) * (sizes.shape[1] - 1)
+    pair = np.take_along_axis(sizes, np.column_stack([np.floor(middle), np.ceil(middle)]).astype(int), axis=1)
     variances = ratio(samples.sse(curves), np.where(counts > 1.5 * size, counts - size, 0.0), np.inf)
-    totals = samples.runs.sums(samples.runs.weights)
-    errors: Array = np.minimum(finest, np.sqrt(variances * curves.basis.length / totals))
+    densities = samples.runs.sums(samples.runs.weights) / (covered * curves.basis.length)
+    errors: Array = np.minimum(pair.mean(axis=1) / _NORMAL_MEDIAN, np.sqrt(variances / densities))
     return errors
 
 

@@ -156,7 +156,7 @@ class WaveletBasis(_BasisSpec):
     type: Literal["wavelet"]
     family: Annotated[str, Field(json_schema_extra={"enum": list(FAMILIES)})] = "sym8"
     size: LocalSize | None = None
-    """A power of 2. By default one to a point of an even grid; else one to the widest gap, at most."""
+    """A power of 2. By default one to a point of an even grid; with gaps and no threshold, one to the widest."""
     cells: Annotated[int, Field(ge=1, le=1 << 22), WHOLE] | None = None
     """The functions are constant on this many equal cells. By default about one to a point, or 16 to a curve's own."""
 

@@ -231,6 +231,19 @@ def test_the_default_size_of_wavelets_bridges_uneven_points(rng, family, t):
     assert np.median(np.abs(found["curves"]["values"] - step)) < 0.1
 
 
+@pytest.mark.parametrize("missing", [slice(300, 301), slice(230, 630), slice(None, None, 5)])
+def test_a_gap_costs_thresholded_wavelets_nothing_elsewhere(rng, missing):
+    t = np.linspace(0, 1, 1024)
+    truth = np.sin(2 * np.pi * t) + 2 * np.exp(-(((t - 0.12) / 0.004) ** 2))
+    values = np.tile(truth + 0.1 * rng.normal(size=len(t)), (2, 1))
+    values[1, missing] = np.nan
+    spec = {"method": "smooth", "basis": {"type": "wavelet"}, "threshold": "universal", "grid": t}
+    found = result({**spec, "data": {"t": t, "values": values}})
+    errors = (np.array(found["curves"]["values"]) - truth)[:, ~np.isnan(values[1])]
+    assert np.sqrt(np.mean(errors**2, axis=1)).max() < 0.05
+    assert_allclose(found["thresholds"], 0.1 * np.sqrt(2 * np.log(1024) / 1024), rtol=0.25)
+
+
 @pytest.mark.parametrize("apart", [5 / 1440, 1e-10])
 def test_readings_moments_apart_do_not_make_a_fit_swing(apart):
     t = (7 * np.arange(10)[:, None] + apart * np.arange(3)).ravel()
