@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from fda_engine.approximation import constant_in
-from fda_engine.arrays import Array, Indices, Mask, blocks, subdivided
+from fda_engine.arrays import Array, Indices, Interval, Mask, blocks, subdivided
 from fda_engine.basis import Basis
 from fda_engine.basis.base import check_inside
 from fda_engine.basis.penalty import Criterion, Emphasis, Penalty, TargetDf
@@ -68,8 +68,8 @@ def estimate_densities(
     for row, sample in enumerate(samples):
         if (distinct := len(np.unique(sample))) < max(2, free_count - 1):
             raise InputError(
-                f"The {distinct} distinct values of {curve_name(row)} are too few: the likelihood grows without "
-                "bound as spikes form on them. Give more values, a smaller basis, or a penalty of lower order.",
+                f"There are too few distinct values ({distinct}) for {curve_name(row)}: the likelihood grows "
+                "without bound as spikes form on them. Give more values, a smaller basis, or a penalty of lower order.",
                 "data",
             )
 
@@ -79,7 +79,7 @@ def estimate_densities(
         lambdas, search = np.full(len(samples), float(penalty.lambda_)), None
         start = likelihood.from_histograms(lambdas)
     else:
-        spread = [untied(each, basis.domain) for each in samples]
+        spread = [_squeezed(untied(each), basis.domain) for each in samples]
         chosen, lambdas, search = _searched([_Likelihood(spread, basis, each) for each in axes], penalty)
         lambdas = np.broadcast_to(lambdas, len(samples)).copy()
         likelihood, start = _Likelihood(samples, basis, chosen.axis), chosen.path.start_for(lambdas)
@@ -97,6 +97,12 @@ def estimate_densities(
     )
     df = likelihood.linearized(found, lambdas)[1]
     return Densities(logs, lambdas, found.objective, df, found.converged, search, likelihood.cells)
+
+
+def _squeezed(spread: Array, domain: Interval) -> Array:
+    """Into the domain as a whole. Clipped, the ties at an end would be tied again."""
+    reach = min(spread[0], domain[0]), max(spread[-1], domain[1])
+    return spread if reach == domain else np.interp(spread, reach, domain)
 
 
 def _searched(tried: Sequence["_Likelihood"], penalty: Penalty) -> tuple["_Likelihood", Array, Search | None]:

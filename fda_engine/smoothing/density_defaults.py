@@ -4,7 +4,7 @@ from math import asinh
 
 import numpy as np
 
-from fda_engine.arrays import Array, Interval
+from fda_engine.arrays import Array, Indices, Interval
 from fda_engine.basis import BSpline
 from fda_engine.basis.penalty import Emphasis
 
@@ -14,7 +14,7 @@ def density_domain(values: Array) -> Interval:
 
     So a tail gets room to fade, while an edge, as of a uniform sample, gets no empty stretch to plunge into.
     """
-    spread, counts = untied(values, (-np.inf, np.inf)), np.arange(1, min(11, len(values)))
+    spread, counts = untied(values), np.arange(1, min(11, len(values)))
     gaps = np.array([spread[counts] - spread[0], spread[-1] - spread[-1 - counts]]) / counts
     below, above = np.maximum(3 * gaps[:, -1], 1.5 * gaps.max(axis=1))
     return float(spread[0] - below), float(spread[-1] + above)
@@ -26,7 +26,7 @@ def density_basis(values: Array, domain: Interval, order: int = 6) -> BSpline:
     They are equally spaced in the mean of two scales: the rank among the distinct values, and the
     inverse hyperbolic sine of the distance from their median.
     """
-    (low, high), distinct = domain, np.unique(values)
+    (low, high), (distinct, counts) = domain, np.unique(values, return_counts=True)
     lower, middle, upper = np.quantile(distinct, [0.25, 0.5, 0.75])
     stretched = np.linspace(
         asinh((low - middle) / (upper - lower)), asinh((high - middle) / (upper - lower)), 400
@@ -37,10 +37,18 @@ def density_basis(values: Array, domain: Interval, order: int = 6) -> BSpline:
     )
     ranks = np.interp(t, [low, *distinct, high], np.linspace(0, 1, len(distinct) + 2))
     places = ranks + (np.arcsinh((t - middle) / (upper - lower)) - stretched[0]) / np.ptp(stretched)
-    count = int(min(10 + 5 * len(values) ** 0.2, max(len(distinct) // 2, 2)))
+    count = int(min(10 + 5 * len(values) ** 0.2, max(_mark_count(distinct, counts) // 2, 2)))
     return BSpline(
         np.concatenate([[low], np.interp(np.linspace(0, 2, count)[1:-1], places, t), [high]]), order
     )
+
+
+def _mark_count(distinct: Array, counts: Indices) -> int:
+    """How many values are distinct, not counting a few finer readings among rounded ones."""
+    marks = distinct[common := 50 * counts >= counts.max()]
+    if len(marks) < 3 or counts[common].sum() < 0.8 * counts.sum():
+        return len(distinct)
+    return int(np.sum(common | (distinct < marks[0]) | (distinct > marks[-1])))
 
 
 def tail_emphases(values: Array, order: int) -> list[Emphasis]:
@@ -57,11 +65,25 @@ def tail_emphases(values: Array, order: int) -> list[Emphasis]:
     return [beyond(0.7), beyond(20)] if np.abs(values - middle).max() > 3 * (upper - lower) else []
 
 
-def untied(sample: Array, domain: Interval) -> Array:
+def untied(sample: Array) -> Array:
     """In order, with ties spread evenly over the gap that rounding left."""
     distinct, counts = np.unique(sample, return_counts=True)
-    gaps = np.diff(distinct, prepend=-np.inf, append=np.inf)
-    widths = np.repeat(np.minimum(gaps[:-1], gaps[1:]) / counts, counts)
+    widths = np.repeat(_rounding(distinct, counts) / counts, counts)
     steps = np.arange(len(sample)) - np.repeat(np.cumsum(counts) - (counts + 1) / 2, counts)
-    spread: Array = (np.repeat(distinct, counts) + widths * steps).clip(*domain)
-    return spread
+    spread: Array = np.repeat(distinct, counts) + widths * steps
+    return np.sort(spread)
+
+
+def _rounding(distinct: Array, counts: Indices) -> Array:
+    """The gap to the nearest value that is about as common, so that a few finer readings do not hide it."""
+    found, classes = _nearest(distinct), np.log2(counts).astype(int)
+    for each in np.unique(classes[classes > 1]):
+        if (alike := 3 * counts >= 2**each).sum() > 2:
+            found[classes == each] = _nearest(distinct[alike])[classes[alike] == each]
+    return found
+
+
+def _nearest(distinct: Array) -> Array:
+    gaps = np.diff(distinct, prepend=-np.inf, append=np.inf)
+    nearest: Array = np.minimum(gaps[:-1], gaps[1:])
+    return nearest

@@ -11,7 +11,8 @@ from fda_engine.basis.base import check_inside
 from fda_engine.errors import InputError, within
 from fda_engine.links import NODES, Linked, first_cells
 from fda_engine.smoothing.density import estimate_densities
-from fda_engine.smoothing.density_defaults import density_basis, density_domain, tail_emphases
+from fda_engine.smoothing.density_defaults import density_basis, density_domain, tail_emphases, untied
+from fda_engine.smoothing.piles import Piles
 from fda_methods.cost import FLOPS, Cost
 from fda_methods.method import JobSpec, Method, Work
 from fda_methods.plots.smoothing import DENSITIES
@@ -43,7 +44,7 @@ class DensitySpec(JobSpec):
 
 
 class Histogram(Result):
-    """Of the data, on the scale of a density."""
+    """Of the data, with ties spread over their rounding, on the scale of a density."""
 
     edges: Vector
     heights: Matrix
@@ -79,19 +80,20 @@ def prepare(spec: DensitySpec) -> Work[DensityResult]:
         DensityPenalty() if _is_automatic(spec.basis) else DensityPenalty.model_validate({"lambda": 0})
     )
     penalty = options.build()
-    penalty.check(basis := _basis(spec.basis, values, max(6, penalty.order + 2)))
     is_chosen = _is_automatic(spec.basis) and isinstance(penalty.lambda_, str)
+    piles = Piles.of(values) if is_chosen else None
+    penalty.check(basis := _basis(spec.basis, values, max(6, penalty.order + 2), piles))
     emphases = tail_emphases(values, penalty.order) if is_chosen else []
+    if piles:
+        emphases = [piles.eased(each, penalty.order) for each in emphases or [np.ones_like]]
 
     def compute() -> DensityResult:
         counts, probabilities = np.bincount(codes), np.array(spec.probabilities)
         samples = np.split(values[np.lexsort((values, codes))], np.cumsum(counts)[:-1])
+        if piles:
+            samples = [piles.spread(each, basis.domain) for each in samples]
         with within(ids=names):
             fit = estimate_densities(samples, basis, penalty, emphases)
-        edges = np.linspace(values.min(), values.max(), int(np.clip(2 * np.median(counts) ** 0.4, 6, 50)))
-        heights = np.array([np.histogram(each, edges)[0] / len(each) for each in samples]) / (
-            np.ptp(edges) / (len(edges) - 1)
-        )
         return DensityResult(
             ids=names,
             curves=coefficient_set(Linked(fit.logs, "exp"), names),
@@ -103,7 +105,7 @@ def prepare(spec: DensitySpec) -> Work[DensityResult]:
             counts=counts.tolist(),
             probabilities=probabilities,
             quantiles=fit.quantiles(probabilities),
-            histogram=Histogram(edges=edges, heights=heights),
+            histogram=_histogram(samples),
             search=lambda_search(fit.search),
         )
 
@@ -119,21 +121,34 @@ def prepare(spec: DensitySpec) -> Work[DensityResult]:
     return Work(compute, cost, basis.domain)
 
 
+def _histogram(samples: list[Array]) -> Histogram:
+    spread, usual = [untied(each) for each in samples], np.median([len(each) for each in samples])
+    low, high = min(each[0] for each in spread), max(each[-1] for each in spread)
+    edges, width = np.linspace(low, high, int(np.clip(2 * usual**0.4, 6, 50)), retstep=True)
+    heights = np.array([np.histogram(each, edges)[0] / len(each) for each in spread])
+    return Histogram(edges=edges, heights=heights / width)
+
+
 def _is_automatic(basis: BasisSpec | None) -> bool:
     return basis is None or (isinstance(basis, BSplineBasis) and basis.size is None and basis.breaks is None)
 
 
-def _basis(spec: BasisSpec | None, values: Array, order: int) -> Basis:
+def _basis(spec: BasisSpec | None, values: Array, order: int, piles: Piles | None) -> Basis:
     if values.min() == values.max():
         raise InputError(
             f"Every value is {values[0]:g}, so there is no density. Give values that differ.", "data"
         )
     given = spec.domain if spec else None
-    domain = (given[0], given[1]) if given else density_domain(values)
+    domain = (
+        (given[0], given[1])
+        if given
+        else density_domain(piles.spread(values, (-np.inf, np.inf)) if piles else values)
+    )
     with within("basis"):
         if spec is None or _is_automatic(spec):
             check_inside(domain, values, "domain")
-            return density_basis(values, domain, order)
+            splines = density_basis(values, domain, order)
+            return piles.refined(splines) if piles else splines
         basis = spec.build(Setting(np.union1d(values.clip(*domain), domain)))
         check_inside(basis.domain, values, "domain")
     return basis

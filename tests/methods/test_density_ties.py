@@ -1,0 +1,47 @@
+"""`density` on samples that are rounded, heaped or piled up."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy import stats
+
+from tests.methods.support import result
+
+
+def heights(values, t, **options):
+    return np.array(
+        result({"method": "density", "data": values, "grid": t, **options})["curves"]["values"][0]
+    )
+
+
+@pytest.mark.parametrize(("count", "share"), [(1000, 0.05), (20_000, 0.002)])
+def test_a_few_finer_readings_do_not_make_a_comb_of_rounded_ones(rng, count, share):
+    exact, t = rng.normal(170, 8, count), np.linspace(150, 190, 161)
+    values = np.where(rng.random(count) < share, exact.round(1), 5 * np.round(exact / 5))
+    assert_allclose(heights(values, t), stats.norm(170, 8).pdf(t), atol=0.005)
+
+
+def test_counts_at_an_end_of_the_domain_make_no_spike(rng):
+    counts, t = rng.negative_binomial(1, 0.1, 5000).astype(float), np.linspace(0, 30, 121)
+    found = heights(counts, t, basis={"type": "bspline", "domain": [0, 200]})
+    assert_allclose(found, stats.expon(scale=9).pdf(t), atol=0.015)
+
+
+@pytest.mark.parametrize("options", [{}, {"basis": {"type": "bspline", "domain": [0, 50]}}])
+def test_a_pile_of_zeros_leaves_the_rest_smooth(rng, options):
+    values, t = rng.gamma(3, 1, 3000) * (rng.random(3000) > 0.4), np.linspace(0.5, 8, 200)
+    found = result({"method": "density", "data": values, "grid": t, "probabilities": [0.35], **options})
+    assert abs(found["quantiles"][0][0]) < 0.05
+    rest = found["curves"]["values"][0]
+    assert np.count_nonzero(np.diff(np.diff(rest) > 0)) == 1
+    assert_allclose(rest, 0.6 * stats.gamma(3).pdf(t), atol=0.02)
+
+
+def test_a_floor_and_a_cap_leave_the_rest_smooth(rng):
+    t = np.linspace(3, 97, 200)
+    assert_allclose(heights(rng.normal(50, 30, 3000).clip(0, 100), t), stats.norm(50, 30).pdf(t), atol=1e-3)
+
+
+def test_the_histogram_of_counts_has_the_height_of_their_density():
+    found = result({"method": "density", "data": np.repeat(np.arange(5.0), 1000)})["histogram"]
+    assert_allclose(found["heights"], 0.2, rtol=0.02)
