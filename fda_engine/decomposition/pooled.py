@@ -6,13 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fda_engine.arrays import indicators
+from fda_engine.arrays import Array
 from fda_engine.basis import Basis
 from fda_engine.basis.base import check_inside
-from fda_engine.basis.penalty import Penalty
+from fda_engine.basis.penalty import Emphasis, Penalty
 from fda_engine.decomposition.pooled_fit import MOST_FUNCTIONS, MOST_ROUNDS, PooledFit
 from fda_engine.decomposition.remainder import Remainder
-from fda_engine.decomposition.sparse import SparseModel
+from fda_engine.decomposition.sparse import SparseModel, Variation
+from fda_engine.decomposition.visits import visitors
 from fda_engine.errors import InputError, warn
 from fda_engine.samples import Samples
 
@@ -20,6 +21,7 @@ MOST_RANK = 16
 """Unless more components are asked for."""
 MOST_PRODUCTS = 1e7
 """A remainder fills each curve's matrix of products, so it is left out where they would have more entries."""
+_LEAST_DOUBT = 0.02
 
 
 class Pooled(NamedTuple):
@@ -42,6 +44,7 @@ def pace(
     mean_penalty: Penalty,
     component_penalty: Penalty,
     least: int = 1,
+    spacing: Emphasis | None = None,
 ) -> Pooled:
     """In the first of `bases` that the mean does not fill. The model has `least` components, however faint, or more.
 
@@ -49,35 +52,62 @@ def pace(
     EM maximises the log-likelihood less Σₖ λₖ∫(Lfₖ)² / 2σ², and moves each searched λ towards its greatest
     marginal likelihood (Wood and Fasiolo 2017, Biometrics 73). Components join one by one while Akaike's
     criterion falls: EM is very slow to be rid of spare ones, and at fixed visits they would pass for the noise.
-
-    Few curves support few components. These would bend wildly where the curves are unseen, to explain the rest
-    where they are seen. So they are fitted again, with that rest as noise correlated by a `Remainder`.
+    Under a searched λ, roughness is measured in units of the local `spacing`.
     """
     check_inside(bases[0].domain, samples.points, "basis", "domain")
     if np.count_nonzero(samples.point_counts > 1) < 3:
         raise InputError(
             "A covariance needs three or more curves that have at least two points each.", "data"
         )
-    supported = _supported_rank(samples)
+    together = visitors(samples)
+    # More components than a third of the curves in the emptiest stretch could fit those exactly, and wildly.
+    supported = int(np.clip(together.diagonal().min() // 3, 3, MOST_RANK))
     for basis in bases:
         most, most_df = min(max(supported, least), basis.size, MOST_FUNCTIONS), 0.75 * basis.size
-        start = PooledFit(samples.runs, basis, mean_penalty, component_penalty)
+        start = PooledFit(samples.runs, basis, mean_penalty, component_penalty, spacing)
         fit, clear_count, converged = _grown(start, least, most, np.inf if basis is bases[-1] else most_df)
         if fit.dfs[0] <= most_df:
             break
-    remainder = None
-    if supported < MOST_RANK and len(samples) * basis.size**2 <= MOST_PRODUCTS:
-        sums, order = fit.sums, min(component_penalty.order, 1)
-        remainder = Remainder.start(basis, order, fit.noise).fitted(sums, fit.functions, rounds=6)
-        fit, _, converged = _grown(fit.restarted(sums.whitened(remainder.loadings)), 1, min(most, supported))
-        remainder = replace(remainder, noise=fit.noise).fitted(sums, fit.functions, rounds=3)
+    is_thin = supported < MOST_RANK or _doubt(together, 0) > _LEAST_DOUBT
+    if is_thin and len(samples) * basis.size**2 <= MOST_PRODUCTS:
+        fit, converged, parts = _steadied(
+            fit, min(most, supported), min(component_penalty.order, 1), together
+        )
+        model = fit.model(least, parts).revised(samples.runs)
+    else:
+        model = fit.model(least, [fit.variation])
     if not converged:
         warn(f"The model was still moving after {MOST_ROUNDS} rounds. Give lambda as a number.")
     if clear_count < least:
         warn(
             f"Only {clear_count} of the components can be told from the noise. The shapes of the others mean little."
         )
-    return Pooled(fit.model(least, remainder), float(fit.lambdas[0]), float(fit.lambdas[min(1, fit.rank)]))
+    return Pooled(model, float(fit.lambdas[0]), float(fit.lambdas[min(1, fit.rank)]))
+
+
+def _steadied(
+    fit: PooledFit, most: int, order: int, together: Array
+) -> tuple[PooledFit, bool, list[Variation]]:
+    """Fitted again, whether that converged, and the parts of a covariance that is fit to fill in the unseen.
+
+    Few curves support few components. These would bend wildly where the curves are unseen, to explain the rest
+    where they are seen. So that rest becomes noise, correlated by a `Remainder`. And as the covariance of two
+    times rests on the curves seen `together` at both, it is shrunk towards a stationary one.
+    """
+    sums, first = fit.sums, Remainder.start(fit.basis, order, fit.noise)
+    remainder = first.fitted(sums, fit.functions, rounds=6)
+    fit, _, converged = _grown(fit.restarted(sums.whitened(remainder.loadings)), 1, most)
+    remainder = replace(remainder, noise=fit.noise).fitted(sums, fit.functions, rounds=3)
+    whole = replace(first, noise=max(sums.misfit(fit.functions[0]) / sums.point_count, fit.noise))
+    stationary, doubt = whole.fitted(sums, fit.functions[:1], rounds=10), _doubt(together, remainder.df)
+    own = [Variation(fit.functions[1:], 0), remainder.variation]
+    return fit, converged, [*(each.times(1 - doubt) for each in own), stationary.variation.times(doubt)]
+
+
+def _doubt(together: Array, df: float) -> float:
+    """The stationary covariance's share. It counts for half a curve, and more as the components leave more `df`."""
+    weight = 0.5 + df**2 / 8
+    return float(np.mean(weight / (weight + together)))
 
 
 def _grown(fit: PooledFit, least: int, most: int, most_df: float = np.inf) -> _Grown:
@@ -91,11 +121,3 @@ def _grown(fit: PooledFit, least: int, most: int, most_df: float = np.inf) -> _G
             break
         fit, converged = trial, settled
     return _Grown(fit, clear_count, converged)
-
-
-def _supported_rank(samples: Samples) -> int:
-    """A third of the curves that visit the emptiest tenth of the domain. More could fit those exactly, and wildly."""
-    runs, (start, end) = samples.runs, samples.domain
-    tenths = np.searchsorted(np.linspace(start, end, 11)[1:-1], runs.t)
-    visitors = (runs.sums(indicators(tenths, 10)) > 0).sum(axis=0)
-    return int(np.clip(visitors[visitors > 0].min() // 3, 3, MOST_RANK))

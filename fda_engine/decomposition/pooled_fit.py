@@ -1,5 +1,6 @@
 """A smooth mean and a few smooth components, fitted to pooled points by EM."""
 
+from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,11 +10,10 @@ import numpy as np
 
 from fda_engine.arrays import Array
 from fda_engine.basis import Basis
-from fda_engine.basis.penalty import Penalty, penalty_root
+from fda_engine.basis.penalty import Emphasis, Penalty, penalty_root
 from fda_engine.curves import Curves, Surface
 from fda_engine.decomposition.pooled_sums import Expected, PooledSums
-from fda_engine.decomposition.remainder import Remainder
-from fda_engine.decomposition.sparse import LEAST_NOISE, SparseModel, no_variation
+from fda_engine.decomposition.sparse import LEAST_NOISE, SparseModel, Variation, no_variation
 from fda_engine.samples import Runs
 from fda_engine.smoothing.axis import Axis
 
@@ -34,10 +34,15 @@ class _Smoother:
     density: float
 
     @classmethod
-    def of(cls, basis: Basis, penalty: Penalty, density: float, most: int | None = None) -> Self:
-        axis = Axis.of(basis, Penalty(penalty.operator))
-        smoothest = np.argsort(axis.roughness, kind="stable")[:most]
+    def of(
+        cls, basis: Basis, penalty: Penalty, density: float, spacing: Emphasis | None, most: int | None = None
+    ) -> Self:
         given = penalty.lambda_ if isinstance(penalty.lambda_, float | int) else None
+        if spacing and given is None:
+            axis = Axis.emphasized(basis, penalty.operator, lambda t: spacing(t) ** (2 * penalty.order - 1))
+        else:
+            axis = Axis.of(basis, Penalty(penalty.operator))
+        smoothest = np.argsort(axis.roughness, kind="stable")[:most]
         return cls(Axis(axis.transform[:, smoothest], axis.roughness[smoothest]), given, density)
 
     @cached_property
@@ -77,10 +82,17 @@ class _Smoother:
 class PooledFit:
     """Row 0 of `functions` is the mean less `level`, and the others are the components times their deviations."""
 
-    def __init__(self, runs: Runs, basis: Basis, mean_penalty: Penalty, component_penalty: Penalty) -> None:
+    def __init__(
+        self,
+        runs: Runs,
+        basis: Basis,
+        mean_penalty: Penalty,
+        component_penalty: Penalty,
+        spacing: Emphasis | None,
+    ) -> None:
         self.basis, density = basis, len(runs.t) / basis.length
-        self._for_mean = _Smoother.of(basis, mean_penalty, density)
-        self._for_components = _Smoother.of(basis, component_penalty, density, MOST_FUNCTIONS)
+        self._for_mean = _Smoother.of(basis, mean_penalty, density, spacing)
+        self._for_components = _Smoother.of(basis, component_penalty, density, spacing, MOST_FUNCTIONS)
         # A searched λ must not resist centring: it would grow until the scores held all that bends in the mean.
         given = self._for_mean.given
         self._resistance = np.sqrt(given) * penalty_root(basis, mean_penalty.operator) if given else None
@@ -114,6 +126,10 @@ class PooledFit:
     @property
     def rank(self) -> int:
         return len(self.functions) - 1
+
+    @property
+    def variation(self) -> Variation:
+        return Variation(self.functions[1:], self.noise)
 
     def grown(self) -> Self:
         """The smooth function that would fit most of each curve's residuals takes over some of the noise."""
@@ -183,19 +199,14 @@ class PooledFit:
             self.dfs.append(df := float(np.vdot(errors, grams[place])))
             self.lambdas[place] = smoother.next_lambda(lambda_, coordinates, df, self.noise)
 
-    def model(self, least: int, remainder: Remainder | None) -> SparseModel:
-        """The smoothest functions get a trace of variance, so that there are always `least` components."""
+    def model(self, least: int, parts: Sequence[Variation]) -> SparseModel:
+        """With the sum of `parts`. The smoothest functions get a trace more, so that there are `least` components."""
         basis, spare = self.basis, self._for_components.axis.transform.T[:least]
         falling = np.sqrt(self._trace / np.arange(1, len(spare) + 1))[:, None]
-        loadings, noise = np.vstack([self.functions[1:], falling * spare]), self.noise
-        if remainder:
-            loadings, noise = (
-                np.vstack([loadings, np.sqrt(remainder.noise) * remainder.loadings]),
-                remainder.noise,
-            )
+        loadings = np.vstack([*(each.loadings for each in parts), falling * spare])
         return SparseModel.of_surface(
             Curves(basis, self._level + self.functions[:1]),
             Surface(basis, basis, loadings.T @ loadings),
-            noise,
+            sum(each.noise for each in parts),
             Surface(basis, basis, self.noise * self._errors),
         )

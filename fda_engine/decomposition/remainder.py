@@ -1,6 +1,6 @@
 """What curves vary by beyond their few components, where there are too few curves to learn its shape."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -10,7 +10,7 @@ from fda_engine.arrays import Array
 from fda_engine.basis import Basis
 from fda_engine.basis.penalty import Penalty
 from fda_engine.decomposition.pooled_sums import PooledSums
-from fda_engine.decomposition.sparse import LEAST_NOISE
+from fda_engine.decomposition.sparse import LEAST_NOISE, Variation
 from fda_engine.smoothing.axis import Axis
 
 
@@ -24,18 +24,24 @@ class Remainder:
     waves: Array
     spectrum: Array
     noise: float
+    df: float = 0
+    """How many amplitudes the points of a typical curve determine."""
 
     @classmethod
     def start(cls, basis: Basis, order: int, noise: float) -> Self:
         """The eigenfunctions of a penalty on the first derivative are cosines."""
         axis = Axis.of(basis, Penalty(order))
         waves = axis.transform.T[np.argsort(axis.roughness, kind="stable")]
-        return cls(waves, basis.length / np.arange(1, basis.size + 1) ** 2, noise)
+        return cls(waves, basis.length / np.arange(1, len(waves) + 1) ** 2, noise)
 
     @property
     def loadings(self) -> Array:
         """In the noise's deviations."""
         return np.sqrt(self.spectrum)[:, None] * self.waves
+
+    @property
+    def variation(self) -> Variation:
+        return Variation(np.sqrt(self.noise) * self.loadings, self.noise)
 
     def fitted(self, sums: PooledSums, functions: Array, rounds: int) -> Self:
         """Towards the most likely falling spectrum, beside a mean and the loadings of the components.
@@ -51,5 +57,5 @@ class Remainder:
             counts = (found.spectrum * np.vecdot(self.waves @ white.gram, self.waves)).clip(1e-12)
             variances = (amplitudes**2).sum(axis=0) / (noise * counts)
             spectrum = isotonic_regression(variances, weights=counts, increasing=False).x
-            found = replace(found, spectrum=spectrum, noise=noise)
+            found = type(self)(self.waves, spectrum, noise, counts.sum() / sums.curve_count)
         return found

@@ -38,6 +38,10 @@ class Axis:
         return _own_axis(basis, operator) if rule is None else _axis(basis, operator, rule)
 
     @classmethod
+    def emphasized(cls, basis: Basis, operator: Operator, emphasis: Emphasis) -> "Axis":
+        return _axis(basis, operator, rule_for(basis.domain, [basis]), emphasis)
+
+    @classmethod
     def of_exponent(cls, basis: Basis, penalty: Penalty, emphasis: Emphasis | None = None) -> "Axis":
         """For the W of a link: a unit step changes it by about 1, in a narrow cell as in a wide one."""
         penalty.check(basis)

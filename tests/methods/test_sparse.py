@@ -85,6 +85,41 @@ def test_a_few_intricate_curves_that_end_early_are_not_continued_wildly():
     assert np.mean(coverages) > 0.85
 
 
+@pytest.mark.parametrize("jitter", [0, 0.05])
+def test_visits_that_are_bunched_early_give_a_sound_mean(rng, jitter):
+    def level(t):
+        return 8 * (np.exp(-t / 8) - np.exp(-2 * t))
+
+    visits, t = np.array([0, 0.25, 0.5, 1, 2, 4, 8, 12, 24, 48, 72]), np.linspace(0, 60, 241)
+    sizes, curves = np.exp(0.2 * rng.normal(size=30)), []
+    for size in sizes:
+        own = (visits * np.exp(jitter * rng.normal(size=11)))[rng.random(11) > 0.1]
+        curves.append({"t": own, "values": size * level(own) + 0.1 * rng.normal(size=len(own))})
+    fit = result({"method": "fpca", "data": {"curves": curves}, "grid": t})
+    assert_allclose(fit["mean"]["values"][0], sizes.mean() * level(t), atol=0.25)
+
+
+@pytest.mark.parametrize("count", [40, 300])
+def test_bands_hold_where_no_curve_spans_the_domain(rng, count):
+    truth = rng.multivariate_normal(0 * T, np.exp(-((T - T[:, None]) ** 2) / 0.08), count, method="eigh")
+    seen = np.abs(T - np.linspace(0, 1, count)[:, None]) < 0.15
+    data = {"t": T, "values": np.where(seen, truth + 0.1 * rng.normal(size=truth.shape), np.nan)}
+    fit = result({"method": "fpca", "data": data, "grid": T})
+    assert ((fit["band"]["lower"] <= truth) & (truth <= fit["band"]["upper"])).mean() > 0.85
+    assert_allclose(
+        result({"method": "predict", "model": fit, "data": data})["scores"], fit["scores"], atol=1e-6
+    )
+
+
+def test_one_curve_cut_short_leaves_the_components_of_the_whole_data(rng):
+    values = rng.normal(size=(14, 10)) / np.arange(1, 11) @ planted(T, np.arange(10)[::-1])
+    whole = result({"method": "fpca", "data": {"t": T, "values": values}, "components": 5})
+    values[0, 28:] = np.nan
+    fit = result({"method": "fpca", "data": {"t": T, "values": values}, "components": 5})
+    assert fit["estimator"] == "pace"
+    assert_allclose(fit["variances"], whole["variances"], rtol=0.15)
+
+
 def test_whitened_sums_give_generalised_least_squares(rng):
     times, basis = [np.sort(rng.random(count)) for count in (1, 5, 12)], BSpline.uniform((0, 1), 9)
     values, (mean, *loadings) = [rng.normal(size=len(t)) for t in times], rng.normal(size=(4, 9))

@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtri
 
-from fda_engine.basis import Basis, BSpline
+from fda_engine.basis import Basis
 from fda_engine.basis.penalty import Penalty, TargetDf
 from fda_engine.decomposition.pooled import MOST_PRODUCTS, MOST_RANK, pace
 from fda_engine.decomposition.pooled_sums import pooled_width
 from fda_engine.decomposition.sparse import SparseModel
+from fda_engine.decomposition.visits import visit_spacing, visit_splines
 from fda_engine.errors import InputError, warn, within
 from fda_engine.samples import Samples
 from fda_methods.cost import FLOPS, Cost
@@ -49,7 +50,7 @@ def prepare(spec: FpcaSpec, block: OpenBlock) -> Work[FpcaResult]:
     bases = (
         [built(spec.basis, sampling)]
         if spec.basis
-        else [BSpline.uniform(outline.domain, size, order) for size in _DEFAULT_SIZES]
+        else [visit_splines(outline, size, order) for size in _DEFAULT_SIZES]
     )
     for penalty, field in ((for_mean, "penalty"), (for_components, "component_penalty")):
         bases[0].check_derivative(penalty.order, field, "operator")
@@ -68,7 +69,13 @@ def prepare(spec: FpcaSpec, block: OpenBlock) -> Work[FpcaResult]:
             )
         with within(ids=roster.ids):
             samples = sampling.take()[0]
-        found = pace(samples, bases, for_mean, for_components, least)
+        spacing = None if spec.basis else visit_spacing(samples)
+        try:
+            found = pace(samples, bases, for_mean, for_components, least, spacing)
+        except np.linalg.LinAlgError:
+            raise InputError(
+                "The points do not fix so free a model. Use a larger lambda or a smaller basis.", "penalty"
+            ) from None
         model = found.model
         shares = model.variances / model.variances.sum()
         count = spec.components
@@ -91,6 +98,7 @@ def prepare(spec: FpcaSpec, block: OpenBlock) -> Work[FpcaResult]:
             lambda_=found.first_lambda,
             covariance=SurfaceSet.of(model.covariance),
             error_covariance=SurfaceSet.of(model.error_covariance) if model.error_covariance else None,
+            prior_covariance=SurfaceSet.of(model.prior) if model.prior else None,
             noise_variance=model.noise_variance,
             mean_lambda=found.mean_lambda,
             preparation=Preparation.model_construct(window=spec.window, at=spec.at, transform=spec.transform),
@@ -111,9 +119,9 @@ def _cost(samples: Samples, basis: Basis, least: int) -> Cost:
     seconds = 20 * a_round + samples.value_count * (3e-7 + 6 * size**2 / FLOPS)
     memory = 4e6 + 10 * samples.value_count + (len(samples) + 6 * rank**2 + rank * size) * (band + size)
     if len(samples) * size**2 <= MOST_PRODUCTS:
-        seconds *= 2.5 if len(samples) < 6 * MOST_RANK else 1  # so few are likely to get a remainder
+        seconds *= 4 if len(samples) < 6 * MOST_RANK else 1  # so few are likely to get a remainder
         memory += (2 * len(samples) + 3 * rank**2 + rank * size) * size**2 / 2
-    cost = Cost(seconds, memory + 4 * rank * size**2, 3 * size**2, surfaces=2)
+    cost = Cost(seconds, memory + 4 * rank * size**2, 4 * size**2, surfaces=3)
     return cost + Cost.of_factoring(4 * size, size).repeated(3) + Cost.of_functions(rank, size)
 
 

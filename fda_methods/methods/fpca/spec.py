@@ -75,10 +75,12 @@ class FpcaResult(PerCurveResult):
     variance_band: Band | None = None
     loading_band: Band | None = None
     curves: CoefficientSet | None = None
-    """For "pace", as are the next four: each curve from its scores."""
+    """For "pace", as are the next five: each curve from its scores."""
     covariance: SurfaceSet | None = None
     error_covariance: SurfaceSet | None = None
     """What estimating the model adds to the error of a typical curve. The bands include it."""
+    prior_covariance: SurfaceSet | None = None
+    """Where few curves were seen together: the covariance under which scores and bands are inferred."""
     noise_variance: float | None = None
     mean_lambda: float | None = None
     preparation: Preparations

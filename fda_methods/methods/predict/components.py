@@ -1,7 +1,5 @@
 """New curves in the components of an `fpca`."""
 
-from functools import partial
-
 import numpy as np
 
 from fda_engine.basis.base import check_covers, check_inside
@@ -64,15 +62,11 @@ def _sparse(
     spec: PredictSpec, model: FpcaModel, stated: Stated, noise_variance: float
 ) -> Work[PredictResult]:
     mean, components = stated.mean.dimensions[0], stated.modes.dimensions[0]
-    size, surface, errors, variances = (
-        mean.basis.size,
-        model.covariance,
-        model.error_covariance,
-        model.variances,
-    )
+    size, variances = mean.basis.size, model.variances
+    surfaces = model.covariance, model.error_covariance, model.prior_covariance
     if stated.names or (
-        any(each.coefficients.shape != (size, size) for each in (surface, errors or surface))
-        if surface
+        any(each.coefficients.shape != (size, size) for each in surfaces if each)
+        if model.covariance
         else variances is None or len(variances) != len(components)
     ):
         raise InputError(
@@ -86,14 +80,12 @@ def _sparse(
     check_inside(mean.domain, sampling.outline.points, "data")
 
     def compute() -> PredictResult:
-        if surface is not None:
-            held = partial(Surface, mean.basis, mean.basis)
-            whole = SparseModel.of_surface(
-                mean,
-                held(surface.coefficients),
-                noise_variance,
-                held(errors.coefficients) if errors else None,
+        if model.covariance:
+            errors, prior = (
+                Surface(mean.basis, mean.basis, each.coefficients) if each else None for each in surfaces[1:]
             )
+            surface = Surface(mean.basis, mean.basis, model.covariance.coefficients)
+            whole = SparseModel.of_surface(mean, surface, noise_variance, errors, prior)
         else:
             whole = SparseModel(mean, components, np.abs(np.asarray(variances)), noise_variance)
         return PredictResult(

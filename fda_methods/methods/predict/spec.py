@@ -78,6 +78,7 @@ class FpcaModel(Model):
     """With this, scores are conditional expectations, under `covariance` or else `variances`."""
     covariance: SurfaceSet | None = None
     error_covariance: SurfaceSet | None = None
+    prior_covariance: SurfaceSet | None = None
     variances: Vector | None = None
     preparation: Preparations | None = None
 
