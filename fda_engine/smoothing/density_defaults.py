@@ -68,6 +68,8 @@ def tail_emphases(values: Array, order: int) -> list[Emphasis]:
 def untied(sample: Array) -> Array:
     """In order, with ties spread evenly over the gap that rounding left."""
     distinct, counts = np.unique(sample, return_counts=True)
+    if len(distinct) == len(sample):
+        return distinct
     widths = np.repeat(_rounding(distinct, counts) / counts, counts)
     steps = np.arange(len(sample)) - np.repeat(np.cumsum(counts) - (counts + 1) / 2, counts)
     spread: Array = np.repeat(distinct, counts) + widths * steps
