@@ -10,9 +10,9 @@ from fda_engine.arrays import Array
 from fda_engine.basis import Basis
 from fda_engine.basis.base import check_inside
 from fda_engine.basis.penalty import Emphasis, Penalty
-from fda_engine.decomposition.pooled_fit import MOST_FUNCTIONS, MOST_ROUNDS, PooledFit
+from fda_engine.decomposition.pooled_fit import MOST_FUNCTIONS, MOST_ROUNDS, PooledFit, Variation
 from fda_engine.decomposition.remainder import Remainder
-from fda_engine.decomposition.sparse import SparseModel, Variation
+from fda_engine.decomposition.sparse import SparseModel
 from fda_engine.decomposition.visits import visitors
 from fda_engine.errors import InputError, warn
 from fda_engine.samples import Samples
@@ -52,7 +52,7 @@ def pace(
     EM maximises the log-likelihood less Σₖ λₖ∫(Lfₖ)² / 2σ², and moves each searched λ towards its greatest
     marginal likelihood (Wood and Fasiolo 2017, Biometrics 73). Components join one by one while Akaike's
     criterion falls: EM is very slow to be rid of spare ones, and at fixed visits they would pass for the noise.
-    Under a searched λ, roughness is measured in units of the local `spacing`.
+    Under a searched λ, roughness is measured in units of the local `spacing`, if that fits better.
     """
     check_inside(bases[0].domain, samples.points, "basis", "domain")
     if np.count_nonzero(samples.point_counts > 1) < 3:
@@ -62,20 +62,24 @@ def pace(
     together = visitors(samples)
     # More components than a third of the curves in the emptiest stretch could fit those exactly, and wildly.
     supported = int(np.clip(together.diagonal().min() // 3, 3, MOST_RANK))
+    spacings = [spacing, None] if spacing else [None]
     for basis in bases:
         most, most_df = min(max(supported, least), basis.size, MOST_FUNCTIONS), 0.75 * basis.size
-        start = PooledFit(samples.runs, basis, mean_penalty, component_penalty, spacing)
-        fit, clear_count, converged = _grown(start, least, most, np.inf if basis is bases[-1] else most_df)
+        starts = (PooledFit(samples.runs, basis, mean_penalty, component_penalty, each) for each in spacings)
+        fit, clear_count, converged = min(
+            (_grown(start, least, most, np.inf if basis is bases[-1] else most_df) for start in starts),
+            key=lambda grown: grown.fit.criterion,
+        )
         if fit.dfs[0] <= most_df:
             break
     is_thin = supported < MOST_RANK or _doubt(together, 0) > _LEAST_DOUBT
     if is_thin and len(samples) * basis.size**2 <= MOST_PRODUCTS:
-        fit, converged, parts = _steadied(
+        fit, converged, variation = _steadied(
             fit, min(most, supported), min(component_penalty.order, 1), together
         )
-        model = fit.model(least, parts).revised(samples.runs)
+        model = fit.model(least, variation).revised(samples.runs)
     else:
-        model = fit.model(least, [fit.variation])
+        model = fit.model(least, fit.variation)
     if not converged:
         warn(f"The model was still moving after {MOST_ROUNDS} rounds. Give lambda as a number.")
     if clear_count < least:
@@ -85,23 +89,27 @@ def pace(
     return Pooled(model, float(fit.lambdas[0]), float(fit.lambdas[min(1, fit.rank)]))
 
 
-def _steadied(
-    fit: PooledFit, most: int, order: int, together: Array
-) -> tuple[PooledFit, bool, list[Variation]]:
-    """Fitted again, whether that converged, and the parts of a covariance that is fit to fill in the unseen.
+def _steadied(fit: PooledFit, most: int, order: int, together: Array) -> tuple[PooledFit, bool, Variation]:
+    """Fitted again, whether that converged, and a covariance that is fit to fill in the unseen.
 
     Few curves support few components. These would bend wildly where the curves are unseen, to explain the rest
     where they are seen. So that rest becomes noise, correlated by a `Remainder`. And as the covariance of two
     times rests on the curves seen `together` at both, it is shrunk towards a stationary one.
     """
-    sums, first = fit.sums, Remainder.start(fit.basis, order, fit.noise)
-    remainder = first.fitted(sums, fit.functions, rounds=6)
-    fit, _, converged = _grown(fit.restarted(sums.whitened(remainder.loadings)), 1, most)
-    remainder = replace(remainder, noise=fit.noise).fitted(sums, fit.functions, rounds=3)
-    whole = replace(first, noise=max(sums.misfit(fit.functions[0]) / sums.point_count, fit.noise))
-    stationary, doubt = whole.fitted(sums, fit.functions[:1], rounds=10), _doubt(together, remainder.df)
-    own = [Variation(fit.functions[1:], 0), remainder.variation]
-    return fit, converged, [*(each.times(1 - doubt) for each in own), stationary.variation.times(doubt)]
+    sums, converged = fit.sums, True
+    remainder = Remainder.chosen(sums, fit.functions, fit.basis, order, fit.noise)
+    if len(remainder.waves):
+        fit, _, converged = _grown(fit.restarted(sums.whitened(remainder.loadings)), 1, most)
+        remainder = replace(remainder, noise=fit.noise).fitted(sums, fit.functions, rounds=3)
+    else:
+        remainder = replace(remainder, noise=fit.noise)
+    spread = max(sums.misfit(fit.functions[0]) / sums.point_count, fit.noise)
+    stationary = Remainder.chosen(sums, fit.functions[:1], fit.basis, order, spread)
+    doubt = _doubt(together, remainder.df)
+    own = np.vstack([fit.functions[1:], remainder.scaled_loadings])
+    loadings = np.vstack([np.sqrt(1 - doubt) * own, np.sqrt(doubt) * stationary.scaled_loadings])
+    # A fit that all but passes through few points leaves no noise.
+    return fit, converged, Variation(loadings, max(remainder.noise, doubt * stationary.noise))
 
 
 def _doubt(together: Array, df: float) -> float:

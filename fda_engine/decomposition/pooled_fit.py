@@ -1,10 +1,9 @@
 """A smooth mean and a few smooth components, fitted to pooled points by EM."""
 
-from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -13,7 +12,7 @@ from fda_engine.basis import Basis
 from fda_engine.basis.penalty import Emphasis, Penalty, penalty_root
 from fda_engine.curves import Curves, Surface
 from fda_engine.decomposition.pooled_sums import Expected, PooledSums
-from fda_engine.decomposition.sparse import LEAST_NOISE, SparseModel, Variation, no_variation
+from fda_engine.decomposition.sparse import LEAST_NOISE, SparseModel, no_variation
 from fda_engine.samples import Runs
 from fda_engine.smoothing.axis import Axis
 
@@ -23,6 +22,13 @@ MOST_ROUNDS = 300
 _IMMATERIAL = 0.2  # a change in the criterion over two rounds
 _CREEP = 0.005  # the same as a share of all that a component has gained, for each twenty rounds gone
 _FIRST_SHARE = 0.3  # of the noise, which a new component starts with
+
+
+class Variation(NamedTuple):
+    """Functions with independent standard normal amplitudes, as rows of coefficients; and white noise's variance."""
+
+    loadings: Array
+    noise: float
 
 
 @dataclass(frozen=True)
@@ -199,14 +205,14 @@ class PooledFit:
             self.dfs.append(df := float(np.vdot(errors, grams[place])))
             self.lambdas[place] = smoother.next_lambda(lambda_, coordinates, df, self.noise)
 
-    def model(self, least: int, parts: Sequence[Variation]) -> SparseModel:
-        """With the sum of `parts`. The smoothest functions get a trace more, so that there are `least` components."""
+    def model(self, least: int, variation: Variation) -> SparseModel:
+        """The smoothest functions get a trace of variance, so that there are always `least` components."""
         basis, spare = self.basis, self._for_components.axis.transform.T[:least]
         falling = np.sqrt(self._trace / np.arange(1, len(spare) + 1))[:, None]
-        loadings = np.vstack([*(each.loadings for each in parts), falling * spare])
+        loadings = np.vstack([variation.loadings, falling * spare])
         return SparseModel.of_surface(
             Curves(basis, self._level + self.functions[:1]),
             Surface(basis, basis, loadings.T @ loadings),
-            sum(each.noise for each in parts),
+            variation.noise,
             Surface(basis, basis, self.noise * self._errors),
         )

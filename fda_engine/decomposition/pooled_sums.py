@@ -72,7 +72,7 @@ class PooledSums:
             np.tri(self.size, k=pooled_width(basis) - 1) * np.tri(self.size).T
         )
         self._bands, self._pulls = np.empty((len(runs), len(self._first))), np.empty((len(runs), self.size))
-        self.squares = 0.0
+        self.squares, self.log_determinant = 0.0, 0.0
         for rows in blocks(len(runs), (int(runs.counts.max()) + self.size) * self.size, elements=1 << 20):
             design = basis.design((own := runs[rows]).t)
             values = own.values - design @ level
@@ -101,6 +101,7 @@ class PooledSums:
             white._bands[rows] = (grams - taken[:, :-1, :-1])[:, white._first, white._second]
             white._pulls[rows] -= taken[:, -1, :-1]
             white.squares -= taken[:, -1, -1].sum()
+            white.log_determinant += 2 * np.log(np.linalg.diagonal(roots)).sum()
         white._total()
         return white
 

@@ -10,8 +10,11 @@ from fda_engine.arrays import Array
 from fda_engine.basis import Basis
 from fda_engine.basis.penalty import Penalty
 from fda_engine.decomposition.pooled_sums import PooledSums
-from fda_engine.decomposition.sparse import LEAST_NOISE, Variation
+from fda_engine.decomposition.sparse import LEAST_NOISE
 from fda_engine.smoothing.axis import Axis
+
+_CHARGE = 4
+"""In deviance, for twice as many waves."""
 
 
 @dataclass(frozen=True)
@@ -26,13 +29,22 @@ class Remainder:
     noise: float
     df: float = 0
     """How many amplitudes the points of a typical curve determine."""
+    deviance: float = np.inf
 
     @classmethod
-    def start(cls, basis: Basis, order: int, noise: float) -> Self:
-        """The eigenfunctions of a penalty on the first derivative are cosines."""
+    def chosen(cls, sums: PooledSums, functions: Array, basis: Basis, order: int, noise: float) -> Self:
+        """With as many waves as the points clearly call for, since fast ones would take the noise for their own.
+
+        The eigenfunctions of a penalty on the first derivative are cosines.
+        """
         axis = Axis.of(basis, Penalty(order))
         waves = axis.transform.T[np.argsort(axis.roughness, kind="stable")]
-        return cls(waves, basis.length / np.arange(1, len(waves) + 1) ** 2, noise)
+        spectrum = basis.length / np.arange(1, len(waves) + 1) ** 2
+        tried = [
+            cls(waves[:count], spectrum[:count], noise).fitted(sums, functions, rounds=6 if count else 1)
+            for count in np.unique(len(waves) // np.array([1, 2, 4, 8, 1 + len(waves)]))
+        ]
+        return tried[int(np.argmin([each.deviance + _CHARGE * place for place, each in enumerate(tried)]))]
 
     @property
     def loadings(self) -> Array:
@@ -40,8 +52,9 @@ class Remainder:
         return np.sqrt(self.spectrum)[:, None] * self.waves
 
     @property
-    def variation(self) -> Variation:
-        return Variation(np.sqrt(self.noise) * self.loadings, self.noise)
+    def scaled_loadings(self) -> Array:
+        """In the curves' units."""
+        return float(np.sqrt(self.noise)) * self.loadings
 
     def fitted(self, sums: PooledSums, functions: Array, rounds: int) -> Self:
         """Towards the most likely falling spectrum, beside a mean and the loadings of the components.
@@ -57,5 +70,6 @@ class Remainder:
             counts = (found.spectrum * np.vecdot(self.waves @ white.gram, self.waves)).clip(1e-12)
             variances = (amplitudes**2).sum(axis=0) / (noise * counts)
             spectrum = isotonic_regression(variances, weights=counts, increasing=False).x
-            found = type(self)(self.waves, spectrum, noise, counts.sum() / sums.curve_count)
+            deviance = sums.point_count * np.log(noise) + white.log_determinant
+            found = type(self)(self.waves, spectrum, noise, counts.sum() / sums.curve_count, deviance)
         return found

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 
@@ -17,16 +17,6 @@ from fda_engine.smoothing.automatic import FAR
 
 LEAST_NOISE = 1e-9
 """As a share of the samples' variance. With less, a curve's precision matrix could not be inverted."""
-
-
-class Variation(NamedTuple):
-    """Functions with independent standard normal amplitudes, as rows of coefficients; and white noise's variance."""
-
-    loadings: Array
-    noise: float
-
-    def times(self, share: float) -> "Variation":
-        return Variation(np.sqrt(share) * self.loadings, share * self.noise)
 
 
 @dataclass(frozen=True)

@@ -78,14 +78,14 @@ def untied(sample: Array) -> Array:
 
 def _rounding(distinct: Array, counts: Indices) -> Array:
     """The gap to the nearest value that is about as common, so that a few finer readings do not hide it."""
-    found, classes = _nearest(distinct), np.log2(counts).astype(int)
+    found, classes = nearest_gaps(distinct), np.log2(counts).astype(int)
     for each in np.unique(classes[classes > 1]):
         if (alike := 3 * counts >= 2**each).sum() > 2:
-            found[classes == each] = _nearest(distinct[alike])[classes[alike] == each]
+            found[classes == each] = nearest_gaps(distinct[alike])[classes[alike] == each]
     return found
 
 
-def _nearest(distinct: Array) -> Array:
+def nearest_gaps(distinct: Array) -> Array:
     gaps = np.diff(distinct, prepend=-np.inf, append=np.inf)
     nearest: Array = np.minimum(gaps[:-1], gaps[1:])
     return nearest

@@ -1,5 +1,6 @@
 """Values that a sample repeats far more often than any others, such as zeros or a cap."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -9,8 +10,11 @@ from scipy.special import ndtri
 from fda_engine.arrays import Array, Interval
 from fda_engine.basis import BSpline
 from fda_engine.basis.penalty import Emphasis
+from fda_engine.smoothing.density_defaults import nearest_gaps
 
 _SLACK = 1e-3
+_MOST = 3
+"""More are the marks of rounding."""
 
 
 @dataclass(frozen=True)
@@ -26,20 +30,15 @@ class Piles:
     """The interquartile range of the distinct values."""
 
     @classmethod
-    def of(cls, values: Array) -> Self | None:
-        """One or two. More are the marks of rounding."""
-        distinct, counts = np.unique(values, return_counts=True)
-        if len(distinct) < 10:
+    def of(cls, values: Array, samples: Sequence[Array]) -> Self | None:
+        """Those of all the `values`, or of any of the `samples` that they are split into."""
+        places = np.unique(np.concatenate([_places(each) for each in (values, *samples)]))
+        if not 0 < len(places) <= _MOST:
             return None
-        beside = np.pad(counts, 1)
-        towering = counts >= np.maximum(3 * np.maximum(beside[:-2], beside[2:]), np.sqrt(len(values)) / 2)
-        usual = counts[~towering].max(initial=np.sort(counts)[-3])
-        # The root of a count has a standard deviation of a half.
-        if not len(places := distinct[towering & (counts >= max(3 * usual, (np.sqrt(usual) + 1.4) ** 2))]):
-            return None
-        lower, upper = np.quantile(distinct, [0.25, 0.75])
-        reach = max((upper - lower) / 50, np.diff(distinct).min() / 2)
-        return cls(places, float(reach), float(upper - lower))
+        lower, upper = np.quantile(distinct := np.unique(values), [0.25, 0.75])
+        return cls(
+            places, float(max((upper - lower) / 50, np.diff(distinct).min() / 2)), float(upper - lower)
+        )
 
     def spread(self, sample: Array, domain: Interval) -> Array:
         """A bell that would cross an end of `domain` is folded back."""
@@ -64,3 +63,22 @@ class Piles:
     def _distances(self, t: Array) -> Array:
         distances: Array = np.abs(t[..., None] - self.places).min(axis=-1)
         return distances
+
+
+def _places(values: Array) -> Array:
+    """Where a common value towers over the rest, or stands far from them all."""
+    distinct, counts = np.unique(values, return_counts=True)
+    ranked = np.sort(counts)[::-1]
+    if len(distinct) < 5 or (len(distinct) < 10 and ranked[1] > 2):
+        return distinct[:0]
+    common, beside = counts >= max(6, np.sqrt(len(values)) / 2), np.pad(counts, 1)
+    towering = common & (counts >= 3 * np.maximum(beside[:-2], beside[2:]))
+    # Three values that hold most of a sample are those of a coarse scale.
+    usual = counts[~towering].max(initial=ranked[3 if 3 * ranked[:3].sum() < 2 * len(values) else 2])
+    # The root of a count has a standard deviation of a half.
+    towering &= counts >= max(3 * usual, (np.sqrt(usual) + 1.4) ** 2)
+    lower, upper = np.quantile(distinct, [0.25, 0.75])
+    step = np.median(nearest_gaps(np.sort(distinct[np.argsort(counts, kind="stable")[-5:]])))
+    apart = nearest_gaps(distinct) > max((upper - lower) / 2, 4 * step)
+    places: Array = distinct[towering | (common & apart)]
+    return places

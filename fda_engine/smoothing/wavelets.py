@@ -51,14 +51,14 @@ def smooth_in_wavelets(samples: Samples, basis: Wavelet, threshold: Threshold | 
 
 
 def size_to_threshold(samples: Samples) -> int:
-    """About one wavelet to the step of an even grid, though points be missing. Else one to a wide step."""
-    (start, end), sizes = samples.domain, []
+    """About one wavelet to a step of the usual curve's grid, though points be missing. If uneven, to a wide step."""
+    (start, end), sizes = samples.domain, np.empty(len(samples))
     for panel in samples.panels:
         steps = np.diff(np.union1d(panel.t, samples.domain))
         least, usual, wide = np.quantile(steps, [0, 0.5, 0.95])
-        is_even = usual < 1.1 * least and end - start < 2 * len(steps) * least
-        sizes.append((end - start) / usual + 1.5 if is_even else min((end - start) / wide, len(steps)))
-    return 1 << (max(1, int(min(sizes))).bit_length() - 1)
+        is_even = usual < 1.1 * least and end - start < 8 * len(steps) * least
+        sizes[panel.rows] = (end - start) / usual + 1.5 if is_even else min((end - start) / wide, len(steps))
+    return 1 << (max(1, int(np.median(sizes))).bit_length() - 1)
 
 
 def _bridged(samples: Samples, basis: Wavelet) -> tuple[Samples, Array]:
@@ -66,11 +66,13 @@ def _bridged(samples: Samples, basis: Wavelet) -> tuple[Samples, Array]:
 
     And the share of the domain that each curve covers without them.
     """
+    if basis.size > 2 * samples.longest and basis.size > size_to_threshold(samples):
+        raise not_unique(
+            int(samples.point_counts.argmax()), samples.longest, basis.size, penalized=False, remedy="Use"
+        )
     middles, panels, covered = (basis.breaks[:-1] + basis.breaks[1:]) / 2, [], np.ones(len(samples))
     for panel in samples.panels:
         distinct = panel.merged(panel.t)
-        if basis.size > 2 * len(distinct.t):
-            raise not_unique(panel.rows[0], len(distinct.t), basis.size, penalized=False, remedy="Use")
         gaps = np.diff(distinct.t, prepend=basis.domain[0], append=basis.domain[1])
         empty = gaps[np.searchsorted(distinct.t, middles)] > basis.length / basis.size
         empty[basis.cell_of(distinct.t)] = False

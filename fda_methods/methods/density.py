@@ -81,17 +81,17 @@ def prepare(spec: DensitySpec) -> Work[DensityResult]:
     )
     penalty = options.build()
     is_chosen = _is_automatic(spec.basis) and isinstance(penalty.lambda_, str)
-    piles = Piles.of(values) if is_chosen else None
+    counts = np.bincount(codes)
+    groups = np.split(values[np.lexsort((values, codes))], np.cumsum(counts)[:-1])
+    piles = Piles.of(values, groups) if is_chosen else None
     penalty.check(basis := _basis(spec.basis, values, max(6, penalty.order + 2), piles))
     emphases = tail_emphases(values, penalty.order) if is_chosen else []
     if piles:
         emphases = [piles.eased(each, penalty.order) for each in emphases or [np.ones_like]]
 
     def compute() -> DensityResult:
-        counts, probabilities = np.bincount(codes), np.array(spec.probabilities)
-        samples = np.split(values[np.lexsort((values, codes))], np.cumsum(counts)[:-1])
-        if piles:
-            samples = [piles.spread(each, basis.domain) for each in samples]
+        probabilities = np.array(spec.probabilities)
+        samples = [piles.spread(each, basis.domain) for each in groups] if piles else groups
         with within(ids=names):
             fit = estimate_densities(samples, basis, penalty, emphases)
         return DensityResult(

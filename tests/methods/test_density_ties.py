@@ -42,6 +42,19 @@ def test_a_floor_and_a_cap_leave_the_rest_smooth(rng):
     assert_allclose(heights(rng.normal(50, 30, 3000).clip(0, 100), t), stats.norm(50, 30).pdf(t), atol=1e-3)
 
 
+@pytest.mark.parametrize("places", [[-999], [0, 50, 100]], ids=["a code", "three favourites"])
+def test_piles_among_whole_numbers_keep_their_mass(rng, places):
+    values = np.append(rng.uniform(0, 100, 1000).round(), np.repeat(places, 100 if places[1:] else 25))
+    for place in places:
+        t = np.linspace(max(place - 1, values.min() - 0.3), min(place + 1, 100.3), 400)
+        assert_allclose(np.trapezoid(heights(values, t), t), np.mean(values == place), atol=0.012)
+
+
+def test_a_pile_in_one_small_group_is_found(rng):
+    values, t = np.append(np.zeros(40), rng.normal(50, 20, 5060).round()), np.linspace(-1, 1, 400)
+    assert_allclose(np.trapezoid(heights(values, t, groups=np.arange(5100) >= 100), t), 0.4, atol=0.02)
+
+
 def test_the_histogram_of_counts_has_the_height_of_their_density():
     found = result({"method": "density", "data": np.repeat(np.arange(5.0), 1000)})["histogram"]
     assert_allclose(found["heights"], 0.2, rtol=0.02)

@@ -244,6 +244,14 @@ def test_a_gap_costs_thresholded_wavelets_nothing_elsewhere(rng, missing):
     assert_allclose(found["thresholds"], 0.1 * np.sqrt(2 * np.log(1024) / 1024), rtol=0.25)
 
 
+def test_neither_nights_nor_one_short_curve_cost_thresholded_wavelets_their_detail(rng):
+    t = np.flatnonzero(np.arange(720) % 24 < 11).astype(float)
+    values = (truth := 3 * np.sin(t * np.pi / 12)) + 0.1 * rng.normal(size=(3, len(t)))
+    values[2, 3:] = np.nan
+    found = smoothed(values, t, basis={"type": "wavelet"}, threshold="sure")
+    assert np.std(found["curves"]["values"][:2] - truth) < 0.4
+
+
 @pytest.mark.parametrize("apart", [5 / 1440, 1e-10])
 def test_readings_moments_apart_do_not_make_a_fit_swing(apart):
     t = (7 * np.arange(10)[:, None] + apart * np.arange(3)).ravel()

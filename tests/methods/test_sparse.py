@@ -99,6 +99,29 @@ def test_visits_that_are_bunched_early_give_a_sound_mean(rng, jitter):
     assert_allclose(fit["mean"]["values"][0], sizes.mean() * level(t), atol=0.25)
 
 
+@pytest.mark.parametrize(
+    "visits",
+    [lambda rng: np.sort(rng.random(rng.integers(2, 6))), lambda rng: T[::10] + 0.005 * rng.normal(size=5)],
+    ids=["at random", "jittered"],
+)
+def test_loud_noise_is_not_taken_for_components(rng, visits):
+    times = [visits(rng) for _ in range(120)]
+    curves = [
+        {"t": t, "values": rng.normal(size=2) * [2, 1.5] @ planted(t, [1, 2]) + 2 * rng.normal(size=len(t))}
+        for t in times
+    ]
+    fit = result({"method": "fpca", "data": {"curves": curves}})
+    assert len(fit["variances"]) == 2
+    assert_allclose(fit["noise_variance"], 4, rtol=0.25)
+
+
+def test_visits_that_are_bunched_early_leave_room_for_late_detail(rng):
+    times = [np.sort(np.append(0.02 * rng.random(6), rng.random(2))) for _ in range(200)]
+    curves = [{"t": t, "values": 3 * np.sin(25 * t) + rng.normal() + 0.3 * rng.normal(size=8)} for t in times]
+    fit = result({"method": "fpca", "data": {"curves": curves}, "grid": T[1:-1]})
+    assert np.std(fit["mean"]["values"][0] - 3 * np.sin(25 * T[1:-1])) < 0.15
+
+
 @pytest.mark.parametrize("count", [40, 300])
 def test_bands_hold_where_no_curve_spans_the_domain(rng, count):
     truth = rng.multivariate_normal(0 * T, np.exp(-((T - T[:, None]) ** 2) / 0.08), count, method="eigh")
