@@ -109,7 +109,8 @@ def _steadied(fit: PooledFit, most: int, order: int, together: Array) -> tuple[P
     own = np.vstack([fit.functions[1:], remainder.scaled_loadings])
     loadings = np.vstack([np.sqrt(1 - doubt) * own, np.sqrt(doubt) * stationary.scaled_loadings])
     # A fit that all but passes through few points leaves no noise.
-    return fit, converged, Variation(loadings, max(remainder.noise, doubt * stationary.noise))
+    is_tight = 2 * sum(fit.dfs) > sums.point_count - fit.rank * sums.curve_count
+    return fit, converged, Variation(loadings, max(remainder.noise, is_tight * doubt * stationary.noise))
 
 
 def _doubt(together: Array, df: float) -> float:

@@ -31,8 +31,11 @@ class Piles:
 
     @classmethod
     def of(cls, values: Array, samples: Sequence[Array]) -> Self | None:
-        """Those of all the `values`, or of any of the `samples` that they are split into."""
-        places = np.unique(np.concatenate([_places(each) for each in (values, *samples)]))
+        """Those of all the `values`, or of any of the `samples` that they are split into.
+
+        Among many samples some value towers by chance, so there it must be commoner.
+        """
+        places = np.unique(np.concatenate([_places(values, 6), *(_places(each, 20) for each in samples)]))
         if not 0 < len(places) <= _MOST:
             return None
         lower, upper = np.quantile(distinct := np.unique(values), [0.25, 0.75])
@@ -65,20 +68,21 @@ class Piles:
         return distances
 
 
-def _places(values: Array) -> Array:
-    """Where a common value towers over the rest, or stands far from them all."""
+def _places(values: Array, least: int) -> Array:
+    """Where a value that is repeated at `least` so often towers over all the rest, or stands far from them."""
     distinct, counts = np.unique(values, return_counts=True)
-    ranked = np.sort(counts)[::-1]
-    if len(distinct) < 5 or (len(distinct) < 10 and ranked[1] > 2):
+    if len(distinct) < (5 if counts.max() > 0.85 * len(values) else 10) or counts.max() < least:
         return distinct[:0]
-    common, beside = counts >= max(6, np.sqrt(len(values)) / 2), np.pad(counts, 1)
-    towering = common & (counts >= 3 * np.maximum(beside[:-2], beside[2:]))
+    order, beside = np.argsort(-counts, kind="stable"), np.pad(counts, 1)
+    ranked, common = counts[order], counts >= max(least, np.sqrt(len(values)) / 2)
+    peaks = (common & (counts >= 5 * np.maximum(beside[:-2], beside[2:])))[order]
+    step = np.median(nearest_gaps(np.sort(distinct[order[:5]])))
+    found = common & (nearest_gaps(distinct) > max(np.ptp(np.quantile(distinct, [0.25, 0.75])) / 2, 4 * step))
     # Three values that hold most of a sample are those of a coarse scale.
-    usual = counts[~towering].max(initial=ranked[3 if 3 * ranked[:3].sum() < 2 * len(values) else 2])
-    # The root of a count has a standard deviation of a half.
-    towering &= counts >= max(3 * usual, (np.sqrt(usual) + 1.4) ** 2)
-    lower, upper = np.quantile(distinct, [0.25, 0.75])
-    step = np.median(nearest_gaps(np.sort(distinct[np.argsort(counts, kind="stable")[-5:]])))
-    apart = nearest_gaps(distinct) > max((upper - lower) / 2, 4 * step)
-    places: Array = distinct[towering | (common & apart)]
+    for count in range(1, _MOST + (3 * ranked[:_MOST].sum() < 2 * len(values))):
+        # The root of a count has a standard deviation of a half.
+        found[order[:count]] |= (
+            peaks[:count].all() and ranked[count - 1] >= (np.sqrt(3 * ranked[count]) + 0.5) ** 2
+        )
+    places: Array = distinct[found]
     return places

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import splu
 
-from fda_engine.arrays import Array, ratio
+from fda_engine.arrays import Array, Indices, groups, ratio
 from fda_engine.basis import Wavelet
 from fda_engine.basis.base import check_inside
 from fda_engine.curves import Curves
@@ -29,64 +29,78 @@ class Threshold:
 
 
 def smooth_in_wavelets(samples: Samples, basis: Wavelet, threshold: Threshold | None = None) -> Smooth:
-    """`df` counts the coefficients that survive. With a threshold, gaps are bridged first."""
+    """`df` counts the coefficients that survive.
+
+    With a threshold, gaps are bridged first, and a curve with fewer points gets only the coarser levels.
+    """
     check_inside(basis.domain, samples.points, "basis", "domain")
-    filled, covered = _bridged(samples, basis) if threshold else (samples, np.ones(len(samples)))
-    coefficients, scaling = np.empty((len(samples), basis.size)), basis.scaling_functions()
-    for stack in filled.stacks(scaling.nnz // basis.cells):
-        coefficients[stack.rows.ravel()] = basis.analyze(
-            _least_squares(stack, scaling[basis.cell_of(stack.t.ravel())])
-        )
-    curves, df, thresholds = Curves(basis, coefficients), np.full(len(samples), float(basis.size)), None
+    sizes = _own_sizes(samples, basis.size) if threshold else np.full(len(samples), basis.size)
+    filled, covered = _bridged(samples, basis, sizes) if threshold else (samples, np.ones(len(samples)))
+    coefficients = np.zeros((len(samples), basis.size))
+    for size in np.unique(sizes).tolist():
+        scaling = (coarser := Wavelet(basis.domain, basis.family, size, basis.cells)).scaling_functions()
+        alike = replace(filled, panels=tuple(each for each in filled.panels if sizes[each.rows[0]] == size))
+        for stack in alike.stacks(scaling.nnz // basis.cells):
+            coefficients[stack.rows.ravel(), :size] = coarser.analyze(
+                _least_squares(stack, scaling[basis.cell_of(stack.t.ravel())])
+            )
+    curves, df, thresholds = Curves(basis, coefficients), sizes.astype(float), None
     if threshold is not None:
-        thresholds = _thresholds(coefficients, _noise(samples, curves, covered), threshold)
-        survive = (np.abs(coefficients) > thresholds) | (thresholds == 0)
-        moves = np.sign(coefficients) * thresholds * (threshold.rule == "soft")
-        curves, df = Curves(basis, (coefficients - moves) * survive), survive.sum(axis=1).astype(float)
-        thresholds = thresholds[:, -1]
+        noise, thresholds = _residual_noise(samples, curves, sizes, covered), np.empty(len(samples))
+        for rows in groups(sizes.tolist()):
+            own = coefficients[rows, : sizes[rows[0]]]
+            cuts = _thresholds(own, np.minimum(_finest_noise(own, covered[rows]), noise[rows]), threshold)
+            survive = (np.abs(own) > cuts) | (cuts == 0)
+            moves = np.sign(own) * cuts * (threshold.rule == "soft")
+            coefficients[rows, : own.shape[1]] = (own - moves) * survive
+            df[rows], thresholds[rows] = survive.sum(axis=1), cuts[:, -1]
     quality = Quality.of(samples.point_counts, df, samples.sse(curves))
     return Smooth(
         **vars(quality), lambdas=np.zeros(len(df)), search=None, curves=curves, thresholds=thresholds
     )
 
 
-def size_to_threshold(samples: Samples) -> int:
-    """About one wavelet to a step of the usual curve's grid, though points be missing. If uneven, to a wide step."""
+def sizes_to_threshold(samples: Samples) -> Indices:
+    """For each curve, about one wavelet to a step of its grid, though points be missing. If uneven, to a wide step."""
     (start, end), sizes = samples.domain, np.empty(len(samples))
     for panel in samples.panels:
         steps = np.diff(np.union1d(panel.t, samples.domain))
-        least, usual, wide = np.quantile(steps, [0, 0.5, 0.95])
+        least, usual, wide = np.quantile(steps, [0, 0.3, 0.95]) if len(steps) else (0, 0, np.inf)
         is_even = usual < 1.1 * least and end - start < 8 * len(steps) * least
         sizes[panel.rows] = (end - start) / usual + 1.5 if is_even else min((end - start) / wide, len(steps))
-    return 1 << (max(1, int(np.median(sizes))).bit_length() - 1)
+    powers: Indices = np.exp2(np.log2(sizes.clip(1)) // 1).astype(np.int64)
+    return powers
 
 
-def _bridged(samples: Samples, basis: Wavelet) -> tuple[Samples, Array]:
-    """With straight lines across the gaps wider than one wavelet's share (Kovac and Silverman 2000, JASA 95).
+def _own_sizes(samples: Samples, size: int) -> Indices:
+    """`size` for the best seen curve, and in proportion for the others."""
+    sizes = sizes_to_threshold(samples)
+    if size > max(2 * samples.longest, sizes.max()):
+        raise not_unique(
+            int(samples.point_counts.argmax()), samples.longest, size, penalized=False, remedy="Use"
+        )
+    sizes = np.minimum(sizes * max(1, size // sizes.max()), size)
+    # On cells finer than its own steps, a curve needs two points to a wavelet.
+    return np.where((sizes < size) & (2 * sizes > samples.point_counts), -(-sizes // 2), sizes)
+
+
+def _bridged(samples: Samples, basis: Wavelet, sizes: Indices) -> tuple[Samples, Array]:
+    """With straight lines across the gaps of about a wavelet's share or more (Kovac and Silverman 2000, JASA 95).
 
     And the share of the domain that each curve covers without them.
     """
-    if basis.size > 2 * samples.longest and basis.size > size_to_threshold(samples):
-        raise not_unique(
-            int(samples.point_counts.argmax()), samples.longest, basis.size, penalized=False, remedy="Use"
-        )
     middles, panels, covered = (basis.breaks[:-1] + basis.breaks[1:]) / 2, [], np.ones(len(samples))
     for panel in samples.panels:
         distinct = panel.merged(panel.t)
         gaps = np.diff(distinct.t, prepend=basis.domain[0], append=basis.domain[1])
-        empty = gaps[np.searchsorted(distinct.t, middles)] > basis.length / basis.size
+        empty = gaps[np.searchsorted(distinct.t, middles)] > 0.6 * basis.length / sizes[panel.rows[0]]
         empty[basis.cell_of(distinct.t)] = False
         if len(t := middles[empty]):
             covered[panel.rows] = 1 - len(t) / basis.cells
-            lines = [np.interp(t, distinct.t, row) for row in distinct.values]
-            weights = np.full(len(t), panel.weights.sum() / basis.cells)
+            values = np.hstack([panel.values, [np.interp(t, distinct.t, row) for row in distinct.values]])
+            weights = np.append(panel.weights, np.full(len(t), panel.weights.sum() / basis.cells))
             order = np.argsort(t := np.append(panel.t, t))
-            panel = Panel(
-                panel.rows,
-                t[order],
-                np.hstack([panel.values, lines])[:, order],
-                np.append(panel.weights, weights)[order],
-            )
+            panel = Panel(panel.rows, t[order], values[:, order], weights[order])
         panels.append(panel)
     return replace(samples, panels=tuple(panels)), covered
 
@@ -112,19 +126,25 @@ def _least_squares(stack: Stack, functions: "sparse.csr_array[np.float64]") -> A
     return solution.reshape(count, size, width).mT.reshape(-1, size)
 
 
-def _noise(samples: Samples, curves: Curves, covered: Array) -> Array:
-    """The standard error of a coefficient: from the finest level's median size, or from the residuals if less.
+def _finest_noise(coefficients: Array, covered: Array) -> Array:
+    """A coefficient's standard error, from the finest level's median size over the share that is `covered`.
 
-    Either is too large where it holds signal: the first in a small basis, the second in any. Bridges hold
-    no noise, so only the share `covered` counts.
+    It is too large in a small basis, where that level holds signal.
     """
-    size, counts = curves.basis.size * covered, samples.point_counts
-    sizes = np.sort(np.abs(curves.coefficients[:, curves.basis.size // 2 :]), axis=1)
+    sizes = np.sort(np.abs(coefficients[:, coefficients.shape[1] // 2 :]), axis=1)
     middle = (1 - covered / 2) * (sizes.shape[1] - 1)
     pair = np.take_along_axis(sizes, np.column_stack([np.floor(middle), np.ceil(middle)]).astype(int), axis=1)
-    variances = ratio(samples.sse(curves), np.where(counts > 1.5 * size, counts - size, 0.0), np.inf)
-    densities = samples.runs.sums(samples.runs.weights) / (covered * curves.basis.length)
-    errors: Array = np.minimum(pair.mean(axis=1) / _NORMAL_MEDIAN, np.sqrt(variances / densities))
+    errors: Array = pair.mean(axis=1) / _NORMAL_MEDIAN
+    return errors
+
+
+def _residual_noise(samples: Samples, curves: Curves, sizes: Indices, covered: Array) -> Array:
+    """The same from the residuals, if there are enough. It is too large where they hold signal."""
+    used, counts = sizes * covered, samples.point_counts
+    variances = ratio(samples.sse(curves), np.where(counts > 1.5 * used, counts - used, 0.0), np.inf)
+    errors: Array = np.sqrt(
+        variances * covered * curves.basis.length / samples.runs.sums(samples.runs.weights)
+    )
     return errors
 
 

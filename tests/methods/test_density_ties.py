@@ -55,6 +55,11 @@ def test_a_pile_in_one_small_group_is_found(rng):
     assert_allclose(np.trapezoid(heights(values, t, groups=np.arange(5100) >= 100), t), 0.4, atol=0.02)
 
 
+def test_a_narrow_mode_in_many_small_groups_is_no_pile(rng):
+    values = np.where(rng.random(1500) < 0.5, rng.normal(10, 0.7, 1500), rng.normal(40, 8, 1500)).round()
+    assert heights(values, np.linspace(8, 12, 81), groups=np.arange(1500) % 30).max() < 0.5
+
+
 def test_the_histogram_of_counts_has_the_height_of_their_density():
     found = result({"method": "density", "data": np.repeat(np.arange(5.0), 1000)})["histogram"]
     assert_allclose(found["heights"], 0.2, rtol=0.02)

@@ -252,6 +252,16 @@ def test_neither_nights_nor_one_short_curve_cost_thresholded_wavelets_their_deta
     assert np.std(found["curves"]["values"][:2] - truth) < 0.4
 
 
+def test_long_and_short_curves_are_thresholded_as_if_alone(rng):
+    times = [np.linspace(0, 1, count) for count in (1024, 64, 64, 64)]
+    curves = [{"t": t, "values": np.sin(2 * np.pi * t) + 0.3 * rng.normal(size=len(t))} for t in times]
+    curves[0]["values"] += 3 * np.sin(80 * np.pi * times[0])
+    spec = {"method": "smooth", "basis": {"type": "wavelet"}, "threshold": "universal"}
+    together = result({**spec, "data": {"curves": curves}})
+    alone = [result({**spec, "data": {"curves": [each]}}) for each in curves]
+    assert_allclose(together["sse"], [each["sse"][0] for each in alone], rtol=0.25)
+
+
 @pytest.mark.parametrize("apart", [5 / 1440, 1e-10])
 def test_readings_moments_apart_do_not_make_a_fit_swing(apart):
     t = (7 * np.arange(10)[:, None] + apart * np.arange(3)).ravel()

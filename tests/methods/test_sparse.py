@@ -115,6 +115,15 @@ def test_loud_noise_is_not_taken_for_components(rng, visits):
     assert_allclose(fit["noise_variance"], 4, rtol=0.25)
 
 
+def test_faint_noise_is_found_from_a_hundred_curves(rng):
+    times = [np.sort(rng.random(rng.integers(3, 7))) for _ in range(100)]
+    curves = [
+        {"t": t, "values": rng.normal(size=2) * [2, 1] @ planted(t, [1, 2]) + 0.02 * rng.normal(size=len(t))}
+        for t in times
+    ]
+    assert_allclose(result({"method": "fpca", "data": {"curves": curves}})["noise_variance"], 4e-4, rtol=0.5)
+
+
 def test_visits_that_are_bunched_early_leave_room_for_late_detail(rng):
     times = [np.sort(np.append(0.02 * rng.random(6), rng.random(2))) for _ in range(200)]
     curves = [{"t": t, "values": 3 * np.sin(25 * t) + rng.normal() + 0.3 * rng.normal(size=8)} for t in times]

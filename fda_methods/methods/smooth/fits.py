@@ -18,7 +18,7 @@ from fda_engine.smoothing.constrained import (
     Constraint,
     is_searched_on_some,
 )
-from fda_engine.smoothing.wavelets import Threshold, size_to_threshold, smooth_in_wavelets
+from fda_engine.smoothing.wavelets import Threshold, sizes_to_threshold, smooth_in_wavelets
 from fda_methods.cost import FLOPS, Cost
 from fda_methods.methods.smooth.spec import SmoothSpec
 from fda_methods.vocabulary.bases import WaveletBasis
@@ -48,8 +48,7 @@ def fitting(spec: SmoothSpec, sampling: Sampling) -> Fitting:
     if spec.constraint and not spec.threshold:
         return _constrained(spec, sampling, spec.constraint)
     if spec.threshold and isinstance(spec.basis, WaveletBasis) and spec.basis.size is None:
-        check_spread(sampling.outline, None)
-        sized = spec.basis.model_copy(update={"size": size_to_threshold(sampling.outline)})
+        sized = spec.basis.model_copy(update={"size": int(sizes_to_threshold(sampling.outline).max())})
         spec = spec.model_copy(update={"basis": sized})
     smoother = Smoother.of(spec, sampling, _MOST_BREAKS)
     if (options := spec.threshold) is None:
