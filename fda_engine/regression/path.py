@@ -9,6 +9,8 @@ from fda_engine.arrays import Array, ratio
 from fda_engine.regression.design import Design
 from fda_engine.regression.solver import Solver
 
+_MOST_INFLATION = 1e12
+
 
 def middle_lambda(design: Design, knob: int) -> float:
     """A λ in the middle of the knob's range."""
@@ -22,13 +24,17 @@ def with_value(lambdas: Array, knob: int, value: float) -> Array:
 
 
 def least_solvable(design: Design, lambdas: Array, knob: int) -> float:
-    """The knob's λ, raised if need be. Where only the penalty holds a surface, as outside its window, it must tell."""
-    value = float(lambdas[knob])
-    for _ in range(12):
-        if isinstance(design.try_solver(with_value(lambdas, knob, value)), Solver):
-            break
-        value *= 10
-    return value
+    """The knob's λ, raised if need be. Where only the penalty holds a surface, as outside its window, it must tell.
+
+    If this knob can, it also keeps the equations clear of where rounding decides whether they are solvable.
+    """
+    values, barely = lambdas[knob] * 10.0 ** np.arange(13), []
+    for value in values:
+        if isinstance(solver := design.try_solver(with_value(lambdas, knob, value)), Solver):
+            if solver.inflation < _MOST_INFLATION:
+                return float(value)
+            barely.append(value)
+    return float(min(barely, default=values[-1]))
 
 
 @dataclass(frozen=True)

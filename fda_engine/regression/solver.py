@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg
 
-from fda_engine.arrays import Array, ratio
+from fda_engine.arrays import Array, ratio, row_squares
 
 
 @dataclass(frozen=True)
@@ -14,11 +14,14 @@ class Solver:
 
     `weakest` is the least share of an unknown's diagonal that those before it leave unexplained.
     `coupling` is a term between the systems: diag(penalty) times a matrix over k.
+    `inflation` is the largest variance inflation factor, if the equations were factored as they stand. Their
+    rounding errors grow by as much, even where no pivot looks weak.
     """
 
     roots: Array
     weakest: float
     coupling: tuple[Array, Array] | None = None
+    inflation: float = 1.0
 
     def stacked(self, vectors: Array) -> Array:
         """[..., unknown] as [system, vector, unknown of the system]."""
@@ -62,8 +65,9 @@ def factor_gram(gram: Array, added: Array, floor: Array) -> Solver | int:
     pivots = triangle.diagonal()[: failed_at - 1 if failed_at else None] ** 2
     if len(weak := np.flatnonzero(pivots < 1e-11)) or failed_at:
         return int(weak[0]) if len(weak) else int(failed_at) - 1
+    root = linalg.lapack.dtrtri(triangle, overwrite_c=True)[0]
     return Solver(
-        (linalg.lapack.dtrtri(triangle, overwrite_c=True)[0] * scales[:, None])[None], float(pivots.min())
+        (root * scales[:, None])[None], float(pivots.min()), inflation=float(row_squares(root).max())
     )
 
 

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
+from benchmarks.sample import Sample
 from fda_engine.basis.quadrature import trapezoid
 from tests.methods.support import job, result
 
@@ -57,6 +58,14 @@ def test_densities_serve_as_a_covariate(rng, digits):
     densities = (heights / (heights @ WEIGHTS)[:, None]).round(digits)
     y = densities @ (WEIGHTS * WAVES[2]) + 0.005 * rng.normal(size=100)
     assert_allclose(fitted(y, densities)["terms"]["x"]["effect"]["values"][0], WAVES[2], atol=0.25)
+
+
+def test_a_search_that_wants_no_penalty_stays_where_the_equations_can_be_solved():
+    sample = Sample(seed=2, count=3000, points=100, ragged=False)
+    term = {"type": "historical", "covariate": sample.x.block(), "lag": 0.3}
+    spec = {"method": "regression", "response": sample.y.block(), "terms": {"x": term}, "grid": sample.t}
+    errors = result(spec)["fitted"]["values"] - sample.y.truth
+    assert errors.std() < (sample.y.values - sample.y.truth).std() / 2
 
 
 @pytest.mark.parametrize(
