@@ -64,8 +64,13 @@ def sizes_to_threshold(samples: Samples) -> Indices:
     """For each curve, about one wavelet to a step of its grid, though points be missing. If uneven, to a wide step."""
     (start, end), sizes = samples.domain, np.empty(len(samples))
     for panel in samples.panels:
-        steps = np.diff(np.union1d(panel.t, samples.domain))
-        least, usual, wide = np.quantile(steps, [0, 0.3, 0.95]) if len(steps) else (0, 0, np.inf)
+        steps = np.sort(np.diff(np.union1d(panel.t, samples.domain)))
+        places = np.arange(len(steps))  # np.quantile would take most of the time of a short curve
+        least, usual, wide = (
+            np.interp([0, 0.3 * places[-1], 0.95 * places[-1]], places, steps)
+            if len(steps)
+            else (0, 0, np.inf)
+        )
         is_even = usual < 1.1 * least and end - start < 8 * len(steps) * least
         sizes[panel.rows] = (end - start) / usual + 1.5 if is_even else min((end - start) / wide, len(steps))
     powers: Indices = np.exp2(np.log2(sizes.clip(1)) // 1).astype(np.int64)
@@ -91,14 +96,16 @@ def _bridged(samples: Samples, basis: Wavelet, sizes: Indices) -> tuple[Samples,
     """
     middles, panels, covered = (basis.breaks[:-1] + basis.breaks[1:]) / 2, [], np.ones(len(samples))
     for panel in samples.panels:
-        distinct = panel.merged(panel.t)
+        distinct, size = panel.merged(panel.t), sizes[panel.rows[0]]
+        stride = max(1, basis.cells // (8 * size))  # eight points to a wavelet hold a line as well as more
+        cells = np.arange(stride // 2, basis.cells, stride)
         gaps = np.diff(distinct.t, prepend=basis.domain[0], append=basis.domain[1])
-        empty = gaps[np.searchsorted(distinct.t, middles)] > 0.6 * basis.length / sizes[panel.rows[0]]
-        empty[basis.cell_of(distinct.t)] = False
-        if len(t := middles[empty]):
-            covered[panel.rows] = 1 - len(t) / basis.cells
+        empty = gaps[np.searchsorted(distinct.t, middles[cells])] > 0.6 * basis.length / size
+        empty &= ~np.isin(cells, basis.cell_of(distinct.t), kind="table")
+        if len(t := middles[cells[empty]]):
+            covered[panel.rows] = 1 - len(t) / len(cells)
             values = np.hstack([panel.values, [np.interp(t, distinct.t, row) for row in distinct.values]])
-            weights = np.append(panel.weights, np.full(len(t), panel.weights.sum() / basis.cells))
+            weights = np.append(panel.weights, np.full(len(t), panel.weights.sum() / len(cells)))
             order = np.argsort(t := np.append(panel.t, t))
             panel = Panel(panel.rows, t[order], values[:, order], weights[order])
         panels.append(panel)

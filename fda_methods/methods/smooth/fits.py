@@ -61,7 +61,8 @@ def fitting(spec: SmoothSpec, sampling: Sampling) -> Fitting:
         options.value, options.rule or ("soft" if options.value == "sure" else "hard"), options.kept
     )
     fit = partial(smooth_in_wavelets, basis=smoother.basis, threshold=threshold)
-    return Fitting(smoother.basis, NO_PENALTY, smoother.cost, fit)
+    bridging = Cost(1e-3 + sum(3e-4 + 2e-6 * len(panel.t) for panel in sampling.outline.panels))
+    return Fitting(smoother.basis, NO_PENALTY, smoother.cost + bridging, fit)
 
 
 def _constrained(spec: SmoothSpec, sampling: Sampling, constraint: Constraint) -> Fitting:
