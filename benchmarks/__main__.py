@@ -34,15 +34,20 @@ given = parser.parse_args()
 
 warm_up(compute=True)
 sizes = [list(SIZES)[place] for place in given.sizes]
-with tempfile.TemporaryDirectory() as folder, Served(folder) as service:
-    comparison = Comparison(service.serve(workers=1), every_interface=not given.quick)
-    rows = list(
-        comparison.rows(lambda title: any(name in title for name in given.names or [""]), sizes, given.seed)
-    )
-report.ratios(rows, sizes)
-print(*report.faults(rows), sep="\n")
-if given.figures:
-    report.write_figures(rows, given.figures)
+rows = []
+try:
+    with tempfile.TemporaryDirectory() as folder, Served(folder) as service:
+        comparison = Comparison(service.serve(workers=1), every_interface=not given.quick)
+        rows.extend(
+            comparison.rows(
+                lambda title: any(name in title for name in given.names or [""]), sizes, given.seed
+            )
+        )
+finally:  # a late failure, or Ctrl-C, keeps what was measured
+    report.ratios(rows, sizes)
+    print(*report.faults(rows), sep="\n")
+    if given.figures:
+        report.write_figures(rows, given.figures)
 sys.exit(
     0 if all(each.agrees for row in rows for each in row.rivals) else "A peer's answer differs from ours."
 )
