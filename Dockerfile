@@ -1,4 +1,4 @@
-FROM python:3.12-slim AS build
+FROM python:3.14-slim AS build
 RUN pip install --no-cache-dir uv
 WORKDIR /source
 ENV UV_PROJECT_ENVIRONMENT=/opt/fda UV_COMPILE_BYTECODE=1 UV_LINK_MODE=copy
@@ -8,7 +8,7 @@ RUN uv sync --locked --no-dev --no-install-project
 COPY . .
 RUN uv sync --locked --no-dev --no-editable
 
-FROM python:3.12-slim
+FROM python:3.14-slim
 RUN useradd --uid 10001 --create-home fda
 COPY --from=build /opt/fda /opt/fda
 ENV PATH=/opt/fda/bin:$PATH

@@ -18,7 +18,7 @@ class Curves:
     def __len__(self) -> int:
         return len(self.coefficients)
 
-    def __getitem__(self, rows: Indices | slice) -> "Curves":
+    def __getitem__(self, rows: Indices | slice) -> Curves:
         return Curves(self.basis, self.coefficients[rows])
 
     def __call__(self, t: Array) -> Array:
@@ -31,13 +31,13 @@ class Curves:
     def domain(self) -> Interval:
         return self.basis.domain
 
-    def mean(self) -> "Curves":
+    def mean(self) -> Curves:
         return Curves(self.basis, self.coefficients.mean(axis=0, keepdims=True))
 
-    def centered(self) -> "Curves":
+    def centered(self) -> Curves:
         return Curves(self.basis, self.coefficients - self.coefficients.mean(axis=0))
 
-    def derivative(self, order: int = 1) -> "Curves":
+    def derivative(self, order: int = 1) -> Curves:
         self.basis.check_derivative(order, "derivative")
         return Curves(*self.basis.differentiate(self.coefficients, order))
 

@@ -36,7 +36,7 @@ class Linked:
     def __len__(self) -> int:
         return len(self.exponent)
 
-    def __getitem__(self, rows: Indices | slice) -> "Linked":
+    def __getitem__(self, rows: Indices | slice) -> Linked:
         return Linked(
             self.exponent[rows], self.link, None if self.intercepts is None else self.intercepts[rows]
         )
@@ -71,7 +71,7 @@ class Linked:
     def check_derivative(self, derivative: int) -> None:
         self.basis.check_derivative(max(0, self._inner_order(derivative)), "derivative")
 
-    def derivative(self, order: int) -> "Functions":
+    def derivative(self, order: int) -> Functions:
         """In closed form where a link can hold it."""
         if order == 1 and self.link == "increasing":
             return Linked(self.exponent, "exp")
@@ -97,7 +97,7 @@ class Linked:
             self.domain, 8 * max(self.basis.size, len(self.basis.breaks)) + 100, 6 + derivative
         )
 
-    def restricted(self, window: Interval) -> "Linked":
+    def restricted(self, window: Interval) -> Linked:
         exponent = restrict(self.exponent, window)
         return Linked(
             exponent, self.link, None if self.link == "exp" else self(np.array(exponent.domain[:1]))[:, 0]

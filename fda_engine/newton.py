@@ -34,7 +34,7 @@ class Minimum:
     curvature: Array
     converged: Mask
 
-    def improved(self, rows: Indices, other: "Minimum") -> "Minimum":
+    def improved(self, rows: Indices, other: Minimum) -> Minimum:
         """With `other`, a second try at `rows`, wherever it is clearly better."""
         better = other.objective < self.objective[rows] - 1e-8 * np.abs(self.objective[rows])
         fields = {name: value.copy() for name, value in vars(self).items()}

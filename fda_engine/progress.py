@@ -3,9 +3,6 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
-from typing import TypeVar
-
-T = TypeVar("T")
 
 _listener: ContextVar[Callable[[float], object]] = ContextVar("listener", default=lambda _: None)
 
@@ -34,7 +31,7 @@ def quietly() -> AbstractContextManager[None]:
     return listening(lambda _: None)
 
 
-def tracked(items: Sequence[T]) -> Iterator[T]:
+def tracked[T](items: Sequence[T]) -> Iterator[T]:
     """`items`, as equal parts of the present stage."""
     for place, item in enumerate(items):
         yield item

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise, starmap
 from math import log
 from typing import Self, SupportsInt
 
@@ -24,7 +25,7 @@ class Panel:
     values: Array
     weights: Array
 
-    def merged(self, bins: Array) -> "Panel":
+    def merged(self, bins: Array) -> Panel:
         """One point for each run of equal `bins`, at its weighted means and with its total weight."""
         starts = np.flatnonzero(np.diff(bins, prepend=np.nan))
         if len(starts) == len(bins):
@@ -100,14 +101,14 @@ class Runs:
     def __len__(self) -> int:
         return len(self.starts) - 1
 
-    def __getitem__(self, curves: slice) -> "Runs":
+    def __getitem__(self, curves: slice) -> Runs:
         first, last, _ = curves.indices(len(self))
         own = slice(self.starts[first], self.starts[last])
         return Runs(
             self.t[own], self.values[own], self.weights[own], self.starts[first : last + 1] - own.start
         )
 
-    def take(self, curves: Indices) -> "Runs":
+    def take(self, curves: Indices) -> Runs:
         starts = np.concatenate([[0], np.cumsum(counts := self.counts[curves])])
         own = np.repeat(self.starts[curves] - starts[:-1], counts) + np.arange(starts[-1])
         return Runs(self.t[own], self.values[own], self.weights[own], starts)
@@ -177,7 +178,7 @@ class Samples:
         points = points[kept]
         seen = seen[kept]
         masses = masses[kept]
-        spans = list(map(slice, [0, *ends], ends))
+        spans = list(starmap(slice, pairwise([0, *ends])))
         panels = (
             Panel(
                 rows, points[own := spans[rows[0]]], np.array([seen[spans[row]] for row in rows]), masses[own]
@@ -244,7 +245,7 @@ class Samples:
             self, panels=(replace(first, rows=np.arange(len(first.t)), values=triangular_root(first.values)),)
         )
 
-    def typical(self, most: int) -> "Samples":
+    def typical(self, most: int) -> Samples:
         """At most so many curves, spread from the smallest to the largest, so that their order cannot matter."""
         if len(self) <= most:
             return self

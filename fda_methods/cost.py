@@ -29,32 +29,32 @@ class Cost:
     replicates: int = 0
     tallies: float = 0
 
-    def __add__(self, other: "Cost") -> "Cost":
+    def __add__(self, other: Cost) -> Cost:
         return Cost(*(own + its for own, its in zip(vars(self).values(), vars(other).values(), strict=True)))
 
-    def repeated(self, times: float) -> "Cost":
+    def repeated(self, times: float) -> Cost:
         return replace(self, seconds=times * self.seconds)
 
     @classmethod
-    def of_passes(cls, elements: float, passes: float, copies: float) -> "Cost":
+    def of_passes(cls, elements: float, passes: float, copies: float) -> Cost:
         return cls(elements * passes / ELEMENTS, elements * copies)
 
     @classmethod
-    def of_factoring(cls, rows: float, columns: float) -> "Cost":
+    def of_factoring(cls, rows: float, columns: float) -> Cost:
         """A dense QR or singular value decomposition."""
         return cls(
             (10 * rows + 20 * columns) * columns * min(rows, columns) / FLOPS, 6 * (rows + columns) * columns
         )
 
     @classmethod
-    def of_components(cls, rows: float, columns: float, count: float) -> "Cost":
+    def of_components(cls, rows: float, columns: float, count: float) -> Cost:
         """The leading principal components, which iteration finds sooner the fewer they are."""
         rank = min(rows, columns)
         flops = (rows * columns + 4 * rank**2) * min(rank, 30 + 10 * count)
         return cls(2e-4 + flops / FLOPS, 6 * (rows + columns) * rank)
 
     @classmethod
-    def of_functions(cls, count: int, size: float) -> "Cost":
+    def of_functions(cls, count: int, size: float) -> Cost:
         """A coefficient set in the result. An id takes about the room of four numbers."""
         return cls(count * size / ELEMENTS, 3 * count * size, (count + 1) * (size + 4), count)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any, Generic, TypeVar
+from typing import Annotated, Any
 
 from pydantic import Field
 
@@ -34,12 +34,8 @@ class JobSpec(Spec):
     """A URL to call when the job ends."""
 
 
-SpecT = TypeVar("SpecT", bound=JobSpec)
-ResultT = TypeVar("ResultT", bound=Result, covariant=True)
-
-
 @dataclass(frozen=True)
-class Pending(Generic[ResultT]):
+class Pending[ResultT: Result]:
     """A result that waits for replicates. Whoever runs the job decides where those are computed."""
 
     plan: Plan
@@ -47,7 +43,7 @@ class Pending(Generic[ResultT]):
 
 
 @dataclass(frozen=True)
-class Work(Generic[ResultT]):
+class Work[ResultT: Result]:
     """A job that has passed every check short of fitting. Its functions will all cover `domain`, if it has any."""
 
     compute: Callable[[], ResultT | Pending[ResultT]]
@@ -56,7 +52,7 @@ class Work(Generic[ResultT]):
 
 
 @dataclass(frozen=True)
-class Method(Generic[SpecT]):
+class Method[SpecT: JobSpec]:
     """`prepare` must be quick: the API calls it to refuse early, and the worker again to compute.
 
     The first of `results` is the usual one; any other has the same fields, for vector-valued curves.

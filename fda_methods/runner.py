@@ -130,7 +130,7 @@ def as_problems() -> Iterator[None]:
             yield
     except InputError as error:
         raise ProblemError.of(error) from None
-    except (FloatingPointError, OverflowError):
+    except FloatingPointError, OverflowError:
         message = (
             "The computation left the range of floating-point numbers. "
             "Give t, the values, the weights and lambda in less extreme units."

@@ -62,7 +62,7 @@ async def spooled_file(request: Request) -> AsyncIterator[Path]:
 async def _form_file(request: Request) -> AsyncIterator[UploadFile]:
     try:
         form = await MultiPartParser(request.headers, _limited(request), max_files=1, max_fields=10).parse()
-    except (MultiPartException, ValueError):
+    except MultiPartException, ValueError:
         raise ProblemError(
             400, "invalid-form", "The form cannot be read. Send one part, named file."
         ) from None

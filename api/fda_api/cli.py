@@ -96,7 +96,7 @@ def run(
         stop(str(error))
 
 
-def _settings() -> "Settings":
+def _settings() -> Settings:
     from pydantic import ValidationError
 
     from fda_worker.logs import configure_logging
@@ -111,7 +111,7 @@ def _settings() -> "Settings":
         stop(f"{name}{first['msg'].removeprefix('Value error, ')}.")
 
 
-def _listen(host: str, port: int, settings: "Settings") -> "socket.socket":
+def _listen(host: str, port: int, settings: Settings) -> socket.socket:
     import socket
     from ipaddress import ip_address
 

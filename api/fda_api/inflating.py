@@ -23,7 +23,7 @@ def inflate(compressed: bytes, most_bytes: int) -> bytes:
             while chunk := file.read(1 << 20):
                 inflated.write(chunk)
                 check_length(inflated.tell(), most_bytes)
-    except (OSError, EOFError, zlib.error):
+    except OSError, EOFError, zlib.error:
         raise ProblemError(
             400, "invalid-gzip", "This gzip is damaged or cut short. Compress it again."
         ) from None

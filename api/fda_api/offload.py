@@ -13,15 +13,11 @@ from concurrent.futures.process import BrokenProcessPool
 from contextlib import suppress
 from functools import partial
 from importlib import import_module
-from typing import ParamSpec, TypeVar
 
 from threadpoolctl import threadpool_limits
 
 from fda_methods.problems import ProblemError
 from fda_worker.logs import configure_logging
-
-P = ParamSpec("P")
-T = TypeVar("T")
 
 
 class Offload:
@@ -40,11 +36,11 @@ class Offload:
         """Start a process before the first upload has to wait for one."""
         self._processes.submit(int)
 
-    async def light(self, function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+    async def light[**P, T](self, function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
         """In a thread: for calls to Redis, and for small documents."""
         return await _run(self._threads, partial(function, *args, **kwargs))
 
-    async def heavy(self, function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+    async def heavy[**P, T](self, function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
         """In another process, because reading or writing JSON holds the GIL from start to end."""
         pool = self._processes
         try:
@@ -62,7 +58,7 @@ class Offload:
             executor.shutdown(wait=False, cancel_futures=True)
 
 
-def _run(executor: Executor, call: Callable[[], T]) -> "asyncio.Future[T]":
+def _run[T](executor: Executor, call: Callable[[], T]) -> asyncio.Future[T]:
     return asyncio.get_running_loop().run_in_executor(executor, call)
 
 

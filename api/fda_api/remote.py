@@ -27,7 +27,7 @@ def stop(message: str) -> NoReturn:
 
 
 @contextmanager
-def _client(url: str) -> Iterator["Client"]:
+def _client(url: str) -> Iterator[Client]:
     from fda_api.summaries import as_flags, printable
     from fda_client import Client, FdaError
 

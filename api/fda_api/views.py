@@ -114,6 +114,6 @@ def _parse_grid(text: str) -> GridSpec:
     try:
         points = orjson.loads(text if text.startswith("[") or text.isdecimal() else f"[{text}]")
         return _GRID.validate_python(points, strict=True)
-    except (orjson.JSONDecodeError, ValidationError):
+    except orjson.JSONDecodeError, ValidationError:
         detail = "grid: Give a count from 2 to 1000000, such as 101, or points such as 0,0.5,1."
         raise ProblemError(422, "invalid-parameter", detail) from None

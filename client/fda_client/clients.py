@@ -5,15 +5,12 @@ import time
 from collections.abc import Callable, Coroutine
 from dataclasses import dataclass, field
 from functools import wraps
-from typing import Any, Concatenate, ParamSpec, Self, TypeVar
+from typing import Any, Concatenate, Self
 
 import httpx
 
 from fda_client.packing import Document
 from fda_client.session import Session
-
-P = ParamSpec("P")
-T = TypeVar("T")
 
 
 class AsyncClient(Session):
@@ -55,7 +52,7 @@ class _BlockingSession(Session):
         time.sleep(seconds)
 
 
-def _finish(coroutine: Coroutine[Any, Any, T]) -> T:
+def _finish[T](coroutine: Coroutine[Any, Any, T]) -> T:
     try:
         coroutine.send(None)
     except StopIteration as end:
@@ -64,11 +61,11 @@ def _finish(coroutine: Coroutine[Any, Any, T]) -> T:
     raise AssertionError("a blocking session never suspends")
 
 
-def _blocking(
+def _blocking[**P, T](
     method: Callable[Concatenate[Session, P], Coroutine[Any, Any, T]],
-) -> "Callable[Concatenate[Client, P], T]":
+) -> Callable[Concatenate[Client, P], T]:
     @wraps(method)
-    def call(client: "Client", /, *arguments: P.args, **options: P.kwargs) -> T:
+    def call(client: Client, /, *arguments: P.args, **options: P.kwargs) -> T:
         return _finish(method(client._session, *arguments, **options))
 
     return call

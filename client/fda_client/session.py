@@ -49,7 +49,7 @@ class Session(ABC):
         job = await self._submit({**(spec or {}), **fields}, wait=1)
         try:
             return await self.wait(job, progress=progress)
-        except (KeyboardInterrupt, asyncio.CancelledError):
+        except KeyboardInterrupt, asyncio.CancelledError:
             await self._abandon(job)
             raise
 
@@ -175,7 +175,7 @@ class Session(ABC):
             body = pack(document)
             try:
                 return Job(await self._document("POST", "/v1/jobs", None, body, wait, key), self.evaluator)
-            except (KeyboardInterrupt, asyncio.CancelledError):
+            except KeyboardInterrupt, asyncio.CancelledError:
                 # The job may be running under an id that never arrived. Its key finds it.
                 with suppress(FdaError):
                     await self._abandon(

@@ -3,15 +3,12 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import cached_property, lru_cache, wraps
-from typing import Concatenate, ParamSpec, TypeVar
+from typing import Concatenate
 
 import numpy as np
 
 from fda_engine.arrays import Array, Interval, blocks
 from fda_engine.errors import InputError, span
-
-P = ParamSpec("P")
-T = TypeVar("T")
 
 
 class Basis(ABC):
@@ -39,7 +36,7 @@ class Basis(ABC):
         """The functions' derivatives at `t`, as [point, function]."""
 
     @abstractmethod
-    def differentiate(self, coefficients: Array, derivative: int) -> tuple["Basis", Array]:
+    def differentiate(self, coefficients: Array, derivative: int) -> tuple[Basis, Array]:
         """The basis and coefficients that hold the derivative exactly."""
 
     @property
@@ -83,7 +80,7 @@ class Basis(ABC):
         return values
 
 
-def remembered(function: Callable[Concatenate[Basis, P], T]) -> Callable[Concatenate[Basis, P], T]:
+def remembered[**P, T](function: Callable[Concatenate[Basis, P], T]) -> Callable[Concatenate[Basis, P], T]:
     """For what follows from a basis alone: a few answers for small ones are kept, so none may be altered."""
     cached: Callable[..., T] = lru_cache(16)(function)
 

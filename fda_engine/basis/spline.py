@@ -34,7 +34,7 @@ class Spline(Basis):
     def design(self, t: Array, derivative: int = 0) -> Array:
         return self._evaluate(np.eye(self.size)[self._owners], t, derivative)
 
-    def sparse_design(self, t: Array) -> "sparse.csr_array[np.float64]":
+    def sparse_design(self, t: Array) -> sparse.csr_array[np.float64]:
         """The B-splines at `t`: `order` entries in each row."""
         return interpolate.BSpline.design_matrix(self._fold(t), self.knots, self.degree, extrapolate=True)
 

@@ -73,7 +73,7 @@ class Wavelet(Basis):
             levels.append(details)
         return np.hstack([scaling, *levels[::-1]])
 
-    def scaling_functions(self) -> "sparse.csr_array[np.float64]":
+    def scaling_functions(self) -> sparse.csr_array[np.float64]:
         """Their heights as [cell, function]. They are shifts of one another, and each covers few cells."""
         first = self._refined(np.eye(1, self.size), np.empty((1, 0)))[0]
         (covered,) = np.nonzero(first)

@@ -118,7 +118,7 @@ class PooledFit:
         self._errors = self._for_mean.first_fit(sums.gram)
         mean = self._errors @ sums.pull
         self.functions, self.lambdas, self.has_faded = mean[None], [self._for_mean.first_lambda], False
-        self.noise = max((sums.squares - mean @ sums.pull) / sums.point_count, self._least_noise)
+        self.noise = max(float(sums.squares - mean @ sums.pull) / sums.point_count, self._least_noise)
         self.dfs = [float(np.vdot(self._errors, sums.gram))]
         self.criterion = sums.point_count * (np.log(self.noise) + 1) + 2 * self.dfs[0]
 

@@ -46,7 +46,7 @@ class Expected(NamedTuple):
     bands: Array
     pulls: Array
 
-    def mixed(self, mixes: Array) -> "Expected":
+    def mixed(self, mixes: Array) -> Expected:
         """Those of `mixes` @ a."""
         bands = mixes @ (mixes @ self.bands).swapaxes(0, 1)
         return Expected(mixes @ self.moments @ mixes.T, bands, mixes @ self.pulls)

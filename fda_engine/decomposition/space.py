@@ -28,17 +28,17 @@ class Elements(NamedTuple):
     def of(cls, dimensions: Sequence[Curves], scalars: Array | None = None) -> Self:
         return cls(dimensions, np.empty((len(dimensions[0]), 0)) if scalars is None else scalars)
 
-    def mixed(self, weights: Array) -> "Elements":
+    def mixed(self, weights: Array) -> Elements:
         """The combinations of these with each row of `weights`."""
         return Elements(
             [Curves(each.basis, weights @ each.coefficients) for each in self.dimensions],
             weights @ self.scalars,
         )
 
-    def take(self, rows: Indices | slice) -> "Elements":
+    def take(self, rows: Indices | slice) -> Elements:
         return Elements([each[rows] for each in self.dimensions], self.scalars[rows])
 
-    def joined(self, others: "Elements") -> "Elements":
+    def joined(self, others: Elements) -> Elements:
         """These and then the others, in bases that hold both."""
         pairs = zip(self.dimensions, others.dimensions, strict=True)
         return Elements([concatenate(*pair) for pair in pairs], np.vstack([self.scalars, others.scalars]))
@@ -48,7 +48,7 @@ class Elements(NamedTuple):
         return len(self.scalars)
 
     def inner_products(
-        self, others: "Elements", weights: Array | None = None, scalar_weight: float = 1
+        self, others: Elements, weights: Array | None = None, scalar_weight: float = 1
     ) -> Array:
         """Over the domains of these, whatever the bases of the others."""
         total: Array = scalar_weight * self.scalars @ others.scalars.T

@@ -36,7 +36,7 @@ class Depth:
     def __call__(self, data: Elements, reference: Elements | None = None) -> Array:
         return self.settled(data, reference)[0]
 
-    def settled(self, data: Elements, reference: Elements | None = None) -> tuple[Array, "Depth"]:
+    def settled(self, data: Elements, reference: Elements | None = None) -> tuple[Array, Depth]:
         """The depths in `reference`, by default the data themselves; and this with any bandwidth that was chosen."""
         whole = data if reference is None else data.joined(reference)
         own, others = slice(data.size), slice(0 if reference is None else data.size, None)
@@ -72,7 +72,7 @@ class Depth:
             return ranks.averaged(ranks.halfspace, *apart(scores), shares, slack), self
         return self._pointwise(self.kind, whole, own, others), self
 
-    def shared_by(self, pooled: Elements) -> "Depth":
+    def shared_by(self, pooled: Elements) -> Depth:
         """For use within groups of `pooled`. Modal depths in different groups compare only at one bandwidth."""
         return self.settled(pooled)[1] if self.kind == "modal" and not self.bandwidth else self
 

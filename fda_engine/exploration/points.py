@@ -31,7 +31,7 @@ class Points:
     def __len__(self) -> int:
         return len(self.parts[0][0])
 
-    def __getitem__(self, rows: Indices | slice) -> "Points":
+    def __getitem__(self, rows: Indices | slice) -> Points:
         return Points([(features[rows], kernel) for features, kernel in self.parts])
 
     @cached_property
@@ -39,7 +39,7 @@ class Points:
         """If the distances are those of a Euclidean space."""
         return self.parts[0][0] if len(self.parts) == 1 and self.parts[0][1] is euclidean else None
 
-    def squares(self, others: "Points") -> Array:
+    def squares(self, others: Points) -> Array:
         first, *rest = (
             kernel(own, its) for (own, kernel), (its, _) in zip(self.parts, others.parts, strict=True)
         )
@@ -55,7 +55,7 @@ class Points:
             )
         )
 
-    def across(self, others: "Points") -> Iterator[tuple[slice, Array]]:
+    def across(self, others: Points) -> Iterator[tuple[slice, Array]]:
         """The squared distances to `others`, some rows at a time."""
         return ((rows, self[rows].squares(others)) for rows in tracked(self._blocks(len(others))))
 
@@ -69,7 +69,7 @@ class Points:
             squares[:, rows] = own + own.T
             yield rows, squares
 
-    def nearest(self, others: "Points", count: int) -> Indices:
+    def nearest(self, others: Points, count: int) -> Indices:
         """For each of these, so many of the `others`, from the nearest."""
         own, its = self.coordinates, others.coordinates
         if own is not None and its is not None and own.shape[1] <= 8:
@@ -82,7 +82,7 @@ class Points:
             )
         return found
 
-    def distances(self, others: "Points | None" = None) -> Array:
+    def distances(self, others: Points | None = None) -> Array:
         found = np.empty((len(self), len(others or self)))
         for rows, squares in self.across(others) if others else self.triangle():
             found[rows, : squares.shape[1]] = np.sqrt(squares, out=squares)

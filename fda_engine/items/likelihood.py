@@ -28,7 +28,7 @@ class Answers:
         count = int(np.clip(4 * np.sqrt(responses.shape[1]) + 10, NODES, 161))
         return cls(np.where(answered, responses, 0), answered.astype(float), np.linspace(*domain, count))
 
-    def __getitem__(self, people: Indices) -> "Answers":
+    def __getitem__(self, people: Indices) -> Answers:
         return Answers(self.right[people], self.answered[people], self.nodes)
 
     @cached_property

@@ -2,15 +2,12 @@
 
 from collections.abc import Callable
 from functools import wraps
-from typing import Annotated, Any, ParamSpec, TypeVar, cast, get_type_hints
+from typing import Annotated, Any, cast, get_type_hints
 
 import numba
 import numpy as np
 
 from fda_engine.arrays import Array, Indices
-
-P = ParamSpec("P")
-T = TypeVar("T")
 
 Places = Annotated[Indices, numba.types.Array(numba.int64, 1, "C", readonly=True)]
 Table = Annotated[Indices, numba.types.Array(numba.int64, 2, "C", readonly=True)]
@@ -27,7 +24,7 @@ _OPTIONS: dict[str, Any] = {
 }
 
 
-def compiled(function: Callable[P, T]) -> Callable[P, T]:
+def compiled[**P, T](function: Callable[P, T]) -> Callable[P, T]:
     hints = get_type_hints(function, include_extras=True)
     del hints["return"]
     signature = tuple(_SCALARS.get(hint) or hint.__metadata__[0] for hint in hints.values())
@@ -40,6 +37,6 @@ def compiled(function: Callable[P, T]) -> Callable[P, T]:
     return cast("Callable[P, T]", call)
 
 
-def inner(function: Callable[P, T]) -> Callable[P, T]:
+def inner[**P, T](function: Callable[P, T]) -> Callable[P, T]:
     """A function that only compiled ones call."""
     return cast("Callable[P, T]", numba.njit(**_OPTIONS)(function))

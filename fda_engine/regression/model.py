@@ -111,7 +111,7 @@ class Model:
                 )
         return int(np.argmin(criteria)) + 1 if criteria else 1
 
-    def fit(self, design: Design | None = None) -> "Fit":
+    def fit(self, design: Design | None = None) -> Fit:
         design = design or self.design()
         model = replace(self, terms=design.terms)
         if self.family == "gaussian":
@@ -174,7 +174,7 @@ class Fit:
             self.design if family == "gaussian" else families.working_design(self.design, family, self.linear)
         )
 
-    def at(self, lambdas: Array) -> "Fit":
+    def at(self, lambdas: Array) -> Fit:
         return replace(self, lambdas=lambdas, solution=self._solve(self.design, lambdas))
 
     def refit(self, counts: Indices | None = None, values: Array | None = None) -> list[Array]:

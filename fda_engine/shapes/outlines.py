@@ -44,7 +44,7 @@ def chord_parameter(outline: Array, row: int, *, closed: bool) -> tuple[Array, A
     return lengths[:-1] / lengths[-1 if closed else -2], outline[moves]
 
 
-def interpolant(shares: Array, outline: Array, *, closed: bool) -> "CubicSpline[np.float64]":
+def interpolant(shares: Array, outline: Array, *, closed: bool) -> CubicSpline[np.float64]:
     """The cubic spline on [0, 1] through the points at these `shares` of the way."""
     if closed:
         return CubicSpline(np.append(shares, 1), np.concatenate([outline, outline[:1]]), bc_type="periodic")

@@ -4,7 +4,6 @@ import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from math import sqrt
-from typing import TypeVar
 
 import numpy as np
 
@@ -14,8 +13,6 @@ from fda_engine.errors import FitWarning, curve_names, warn
 from fda_engine.samples import Panel, Samples
 from fda_engine.smoothing.least_squares import smooth
 from fda_engine.smoothing.result import Fit, Smooth
-
-FitT = TypeVar("FitT", bound=Fit)
 
 FAR = 0.15
 """From all of a curve's points, as a share of the domain."""
@@ -75,7 +72,9 @@ def _by_visits(samples: Samples) -> Samples:
     return replace(samples, panels=tuple(map(gathered, samples.panels)))
 
 
-def with_room(samples: Samples, basis: BSpline, fit_in: Callable[[BSpline], FitT], most_breaks: int) -> FitT:
+def with_room[FitT: Fit](
+    samples: Samples, basis: BSpline, fit_in: Callable[[BSpline], FitT], most_breaks: int
+) -> FitT:
     """Fit in `basis`, doubling it while a penalised fit uses three quarters of its functions."""
     most_breaks = min(samples.longest, len(samples.points), most_breaks)
     while True:

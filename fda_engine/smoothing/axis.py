@@ -31,18 +31,18 @@ class Axis:
         return cls(transform, np.zeros(transform.shape[1]))
 
     @classmethod
-    def of(cls, basis: Basis, penalty: Penalty, rule: Rule | None = None) -> "Axis":
+    def of(cls, basis: Basis, penalty: Penalty, rule: Rule | None = None) -> Axis:
         """Orthonormal under `rule`, or else over the basis's own domain."""
         penalty.check(basis)
         operator = penalty.operator if penalty.active else None
         return _own_axis(basis, operator) if rule is None else _axis(basis, operator, rule)
 
     @classmethod
-    def emphasized(cls, basis: Basis, operator: Operator, emphasis: Emphasis) -> "Axis":
+    def emphasized(cls, basis: Basis, operator: Operator, emphasis: Emphasis) -> Axis:
         return _axis(basis, operator, rule_for(basis.domain, [basis]), emphasis)
 
     @classmethod
-    def of_exponent(cls, basis: Basis, penalty: Penalty, emphasis: Emphasis | None = None) -> "Axis":
+    def of_exponent(cls, basis: Basis, penalty: Penalty, emphasis: Emphasis | None = None) -> Axis:
         """For the W of a link: a unit step changes it by about 1, in a narrow cell as in a wide one."""
         penalty.check(basis)
         return _exponent_axis(basis, penalty.operator if penalty.active else None, emphasis)

@@ -105,7 +105,7 @@ def _squeezed(spread: Array, domain: Interval) -> Array:
     return spread if reach == domain else np.interp(spread, reach, domain)
 
 
-def _searched(tried: Sequence["_Likelihood"], penalty: Penalty) -> tuple["_Likelihood", Array, Search | None]:
+def _searched(tried: Sequence[_Likelihood], penalty: Penalty) -> tuple[_Likelihood, Array, Search | None]:
     """The one of `tried` that is chosen, and each sample's λ."""
 
     def pooled(table: Array) -> Array:

@@ -48,7 +48,7 @@ def interpolate_samples(samples: Samples) -> Smooth:
     return Smooth(**vars(quality), lambdas=np.zeros(len(samples)), search=None, curves=curves)
 
 
-def _natural(panel: Panel) -> "CubicSpline[np.float64]":
+def _natural(panel: Panel) -> CubicSpline[np.float64]:
     if len(panel.t) == 1:
         return CubicSpline([0.0, 1.0], np.repeat(panel.values, 2, axis=1), axis=1)
     return CubicSpline(panel.t, panel.values, axis=1, bc_type="natural")

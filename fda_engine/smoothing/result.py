@@ -18,7 +18,7 @@ class Quality:
     sse: Array
 
     @classmethod
-    def of(cls, point_counts: Indices, df: Array, sse: Array) -> "Quality":
+    def of(cls, point_counts: Indices, df: Array, sse: Array) -> Quality:
         left = point_counts - df
         return cls(df, np.where(left > 1e-10 * point_counts, left, 0), sse)
 

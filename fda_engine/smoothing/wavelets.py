@@ -80,11 +80,11 @@ def sizes_to_threshold(samples: Samples) -> Indices:
 def _own_sizes(samples: Samples, size: int) -> Indices:
     """`size` for the best seen curve, and in proportion for the others."""
     sizes = sizes_to_threshold(samples)
-    if size > max(2 * samples.longest, sizes.max()):
+    if size > max(2 * samples.longest, finest := int(sizes.max())):
         raise not_unique(
             int(samples.point_counts.argmax()), samples.longest, size, penalized=False, remedy="Use"
         )
-    sizes = np.minimum(sizes * max(1, size // sizes.max()), size)
+    sizes = np.minimum(sizes * max(1, size // finest), size)
     # On cells finer than its own steps, a curve needs two points to a wavelet.
     return np.where((sizes < size) & (2 * sizes > samples.point_counts), -(-sizes // 2), sizes)
 
@@ -112,7 +112,7 @@ def _bridged(samples: Samples, basis: Wavelet, sizes: Indices) -> tuple[Samples,
     return replace(samples, panels=tuple(panels)), covered
 
 
-def _least_squares(stack: Stack, functions: "sparse.csr_array[np.float64]") -> Array:
+def _least_squares(stack: Stack, functions: sparse.csr_array[np.float64]) -> Array:
     """One sparse system, with a block for each panel."""
     (count, width, points), size, entries = stack.values.shape, functions.shape[1], functions.tocoo()
     columns = entries.col + size * (entries.row // points)

@@ -129,6 +129,6 @@ class OpenBlock:
         with within(*self.field):
             return replace(self, roster=lead.match(self.roster))
 
-    def narrowed_to(self, other: "OpenBlock") -> Self:
+    def narrowed_to(self, other: OpenBlock) -> Self:
         with within(*self.field):
             return replace(self, roster=self.roster.narrowed_to(other.roster))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import create_model
 
@@ -13,9 +13,6 @@ from fda_methods.method import Pending, Work
 from fda_methods.schema import Result
 from fda_methods.vocabulary.block import OpenBlock
 from fda_methods.vocabulary.roster import PerCurveResult
-
-H = TypeVar("H")
-T = TypeVar("T")
 
 # These classes have no source, and pydantic would search the whole stack for it.
 _MADE = {"use_attribute_docstrings": False}
@@ -70,7 +67,7 @@ def common_domain(domains: Iterable[Interval | None]) -> Interval | None:
     return (max(start for start, _ in known), min(end for _, end in known)) if known else None
 
 
-def by_dimension(holder: Callable[..., H], names: Sequence[str], each: Sequence[T]) -> H | T:
+def by_dimension[H, T](holder: Callable[..., H], names: Sequence[str], each: Sequence[T]) -> H | T:
     """What plain curves have one of, vector-valued ones have in a `holder`, by name."""
     return holder(dimensions=dict(zip(names, each, strict=True))) if names else each[0]
 

@@ -24,7 +24,7 @@ class Shared:
     values: Array
     weights: Array | None = None
 
-    def __getitem__(self, rows: Indices) -> "Shared":
+    def __getitem__(self, rows: Indices) -> Shared:
         return Shared(self.t, self.values[rows])
 
     @property
@@ -34,24 +34,24 @@ class Shared:
     def each(self) -> Iterator[tuple[Array, Array]]:
         return ((self.t, row) for row in self.values)
 
-    def weighted(self, weights: Weights) -> "Shared":
+    def weighted(self, weights: Weights) -> Shared:
         return self if weights is None else replace(self, weights=np.asarray(_checked(weights, self)))
 
-    def window(self, window: Interval) -> "Shared":
+    def window(self, window: Interval) -> Shared:
         if not (kept := (window[0] <= self.t) & (self.t <= window[1])).any():
             raise _empty_window(window, "the curves")
         return Shared(
             self.t[kept], self.values[:, kept], None if self.weights is None else self.weights[..., kept]
         )
 
-    def at(self, t: Array) -> "Shared":
+    def at(self, t: Array) -> Shared:
         complete = not np.isnan(self.values.max()) and len(self.t) > 1 and (np.diff(self.t) > 0).all()
         return Shared(t, Grid(self.t).expand(self.values, t) if complete else _interpolated(self, t))
 
-    def map(self, function: Mapper) -> "Shared":
+    def map(self, function: Mapper) -> Shared:
         return replace(self, values=function(self.values, 0))
 
-    def less(self, curves: Functions) -> "Shared":
+    def less(self, curves: Functions) -> Shared:
         return Shared(self.t, self.values - curves(self.t))
 
     def samples(self) -> Samples:
@@ -66,7 +66,7 @@ class Ragged:
     values: list[Array]
     weights: list[Array] | None = None
 
-    def __getitem__(self, rows: Indices) -> "Ragged":
+    def __getitem__(self, rows: Indices) -> Ragged:
         return Ragged([self.t[row] for row in rows], [self.values[row] for row in rows])
 
     @property
@@ -77,14 +77,14 @@ class Ragged:
     def each(self) -> Iterator[tuple[Array, Array]]:
         return zip(self.t, self.values, strict=True)
 
-    def weighted(self, weights: Weights) -> "Ragged":
+    def weighted(self, weights: Weights) -> Ragged:
         if weights is None:
             return self
         checked = _checked(weights, self)
         shared = isinstance(checked, np.ndarray) and checked.ndim == 1
         return replace(self, weights=[np.asarray(checked)] * len(self.t) if shared else list(checked))
 
-    def window(self, window: Interval) -> "Ragged":
+    def window(self, window: Interval) -> Ragged:
         masks = [(window[0] <= t) & (t <= window[1]) for t in self.t]
         if empty := [row for row, mask in enumerate(masks) if not mask.any()]:
             raise _empty_window(window, curve_name(empty[0]))
@@ -97,12 +97,12 @@ class Ragged:
     def at(self, t: Array) -> Shared:
         return Shared(t, _interpolated(self, t))
 
-    def map(self, function: Mapper) -> "Ragged":
+    def map(self, function: Mapper) -> Ragged:
         return replace(
             self, values=[function(values[None], row)[0] for row, values in enumerate(self.values)]
         )
 
-    def less(self, curves: Functions) -> "Ragged":
+    def less(self, curves: Functions) -> Ragged:
         return Ragged(
             self.t, [values - curves[row : row + 1](t)[0] for row, (t, values) in enumerate(self.each())]
         )

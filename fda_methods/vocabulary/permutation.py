@@ -1,6 +1,6 @@
 """The permutation test, as specs ask for it and results report it."""
 
-from typing import Annotated, Self, TypeVar
+from typing import Annotated, Self
 
 import numpy as np
 from pydantic import Field
@@ -15,8 +15,6 @@ from fda_methods.method import Pending
 from fda_methods.schema import WHOLE, Numbers, Result, Spec, Vector
 from fda_methods.vocabulary.roster import Roster
 from fda_methods.vocabulary.scalars import Labels, levels
-
-ResultT = TypeVar("ResultT", bound=Result)
 
 
 class PermutationOptions(Spec):
@@ -37,7 +35,7 @@ class PermutationOptions(Spec):
                 raise InputError("Each observation is alone in its stratum, so nothing can be permuted.")
         return codes
 
-    def of_one_number(
+    def of_one_number[ResultT: Result](
         self,
         result: ResultT,
         statistic: Statistic,

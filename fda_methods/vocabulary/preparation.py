@@ -47,7 +47,7 @@ class Source:
         return self.prepared().curves
 
     @classmethod
-    def of(cls, opened: OpenBlock, further: int = 0, domain: Interval | None = None) -> "Source":
+    def of(cls, opened: OpenBlock, further: int = 0, domain: Interval | None = None) -> Source:
         """Nothing is smoothed unless the block asks for it, or its samples cannot stand as curves.
 
         The method will take `further` derivatives of them, which counts as asking. `domain` is that of

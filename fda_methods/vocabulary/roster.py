@@ -63,13 +63,13 @@ class Roster:
                 )
         return replace(self, rows=np.array([places[name] for name in ids]), selected=True)
 
-    def narrowed_to(self, other: "Roster") -> Self:
+    def narrowed_to(self, other: Roster) -> Self:
         """A selection on `other` narrows this input too, unless it has one of its own."""
         if self.selected or not other.selected:
             return self
         return replace(self, rows=np.sort(other.match(self).rows), selected=True)
 
-    def match(self, other: "Roster") -> "Roster":
+    def match(self, other: Roster) -> Roster:
         """`other`, with its rows in the order of these: by id if both have ids, else by position."""
         self.check_clock(other)
         if self.borrowed and not other.generated:
@@ -101,7 +101,7 @@ class Roster:
             )
         return replace(other, rows=rows)
 
-    def check_clock(self, other: "Roster") -> None:
+    def check_clock(self, other: Roster) -> None:
         if self.clock and other.clock and self.clock != other.clock:
             raise InputError(
                 f"Here t counts {other.clock}, but in the other curves {self.clock}. "

@@ -36,7 +36,7 @@ class Sampling:
     take: Callable[[], tuple[Samples, Observations]]
 
     @classmethod
-    def of(cls, block: CurvesBlock, content: Content, weights: Weights = None) -> "Sampling":
+    def of(cls, block: CurvesBlock, content: Content, weights: Weights = None) -> Sampling:
         def finished(observed: Observations) -> tuple[Samples, Observations]:
             if block.transform is not None:
                 observed = observed.map(partial(transformed, block.transform))
@@ -73,7 +73,7 @@ class Sampling:
             ),
         )
 
-    def reaching(self, domain: Interval | None) -> "Sampling":
+    def reaching(self, domain: Interval | None) -> Sampling:
         """Over just `domain`, if these are scattered points that end near its ends, as random ones do."""
         if domain is None or self.outline.as_grid() is not None:
             return self

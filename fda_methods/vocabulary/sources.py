@@ -42,7 +42,7 @@ class Sources:
         names: Sequence[str] | None = None,
         steps: Preparations | None = None,
         further: Further = 0,
-        beside: "Sources | None" = None,
+        beside: Sources | None = None,
     ) -> Self:
         """With `names`, it must have just those dimensions. `steps` fill in what the block leaves out.
 

@@ -91,7 +91,7 @@ class Variables:
         steps: Preparations | None = None,
         further: Further = 0,
         bare: bool = False,
-    ) -> "Variables":
+    ) -> Variables:
         """Other observations of the same dimensions and domains, or of the same columns."""
         if self.columns and isinstance(given, ScalarsBlock):
             with within(*field, "scalars"):
@@ -119,13 +119,13 @@ class Variables:
         x: CurvesBlock | ScalarsBlock,
         y: CurvesBlock | ScalarsBlock,
         further: tuple[Further, Further] = (0, 0),
-    ) -> tuple["Variables", "Variables"]:
+    ) -> tuple[Variables, Variables]:
         """Both in the order of `x`."""
         first, second = _opened(x, "x"), _opened(y, "y")
         with within("x"):
             lead = _roster(first).narrowed_to(_roster(second))
 
-        def settled(given: CurvesBlock | ScalarsBlock, opened: OpenBlock | Roster, field: str) -> "Variables":
+        def settled(given: CurvesBlock | ScalarsBlock, opened: OpenBlock | Roster, field: str) -> Variables:
             if isinstance(opened, OpenBlock):
                 own = replace(opened, roster=lead) if field == "x" else opened.matched_to(lead)
                 return cls(lead, Sources.of(own, further=further[field == "y"]))

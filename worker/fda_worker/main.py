@@ -33,7 +33,7 @@ def run_worker(settings: Settings, processes: int) -> int:
         return Runner(shared_store(settings))
 
     @celery.task(name=TASK, bind=True, shared=False)
-    def run_part(task: "Task[Any, None]", job_id: str, part: str) -> None:
+    def run_part(task: Task[Any, None], job_id: str, part: str) -> None:
         runner().run_part(job_id, part, claim=str(task.request.id))
 
     def start_threads(**signal: object) -> None:

@@ -35,7 +35,7 @@ class JobSummary(Result):
     error: Problem | None
 
     @classmethod
-    def from_record(cls, record: Mapping[str, str]) -> "JobSummary":
+    def from_record(cls, record: Mapping[str, str]) -> JobSummary:
         times = {name: record.get(name) for name in ("created_at", "started_at", "finished_at")}
         fields = {
             **{name: record[name] for name in ("id", "method", "status", "seed", "compute_seconds")},

@@ -47,7 +47,7 @@ class Store:
         try:
             for job_id, part, lane in reply.pop("publish", ()):
                 self.celery.send_task(TASK, (job_id, part), queue=lane)
-        except (OperationalError, redis.RedisError):
+        except OperationalError, redis.RedisError:
             log.warning("message left for the sweep", job=job_id)
         return reply
 

@@ -11,7 +11,7 @@ from collections import OrderedDict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from math import ceil
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import orjson
 
@@ -30,8 +30,6 @@ from fda_worker.store import UNREACHABLE, Store
 SLICE_SECONDS = 0.2
 _LEAST_STRANDS = 16  # room for workers that join later
 _MOST_RUNS = 2
-
-T = TypeVar("T")
 
 
 class _JobGoneError(Exception):
@@ -179,7 +177,7 @@ def _as_problem(error: Exception, job_id: str) -> ProblemError:
     )
 
 
-def _patiently(call: Callable[[], T]) -> T:
+def _patiently[T](call: Callable[[], T]) -> T:
     """Wait for Redis to come back rather than throw finished work away. Every operation is safe to repeat."""
     while True:
         try:

@@ -22,7 +22,7 @@ def refusal(webhook: str, settings: Settings) -> str | None:
     try:
         url = httpx.URL(webhook)
         host = url.host
-    except (httpx.InvalidURL, ValueError):
+    except httpx.InvalidURL, ValueError:
         return "This is not a URL. Give one such as https://example.org/hook."
     if url.scheme not in ("http", "https") or not host or url.userinfo:
         return "A webhook is an http or https URL, without a user name or password."

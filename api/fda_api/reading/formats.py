@@ -88,7 +88,7 @@ def from_parquet(content: bytes, most_bytes: int) -> Sheet:
             sum(about.row_group(group).total_byte_size for group in range(about.num_row_groups)), most_bytes
         )
         table = _index_first(file.read(use_threads=False))
-    except (pa.ArrowException, OSError, ValueError, LookupError, TypeError):
+    except pa.ArrowException, OSError, ValueError, LookupError, TypeError:
         raise unreadable("This Parquet file is damaged or cut short. Write it again.") from None
     return Sheet(table.column_names, table.columns, np.arange(2, len(table) + 2), [])
 
@@ -109,6 +109,6 @@ def from_frame(frame: Document) -> Sheet:
     try:
         names = [str(name) for name in frame["names"]]
         table = pa.table([pa.array(each["cells"], from_pandas=True) for each in frame["columns"]], names)
-    except (ValueError, KeyError, TypeError, pa.ArrowException):
+    except ValueError, KeyError, TypeError, pa.ArrowException:
         raise unreadable("This is not a data frame as the client packs them.") from None
     return Sheet(names, table.columns, np.arange(2, len(table) + 2), [])

@@ -27,7 +27,7 @@ def _matches(cells: pa.StringArray, pattern: str) -> Mask:
 def read_numbers(cells: pa.StringArray, mark: str | None, delimiter: str | None) -> tuple[Array, Mask, str]:
     """Each cell's number or NaN, whether it is instead some text, and the decimal mark."""
     plain = _matches(cells, _plain("."))
-    others = pc.replace_substring(cells.filter(pa.array(~plain)), "−", "-")
+    others = pc.replace_substring(cells.filter(~plain), "−", "-")
     mark = mark or _decimal_mark(cells, plain, others, delimiter)
     if mark == ",":
         plain[:] = False
@@ -48,7 +48,7 @@ def read_numbers(cells: pa.StringArray, mark: str | None, delimiter: str | None)
 
 
 def _cast(cells: pa.StringArray, chosen: Mask) -> Array:
-    return np.asarray(cells.filter(pa.array(chosen)).cast(pa.float64()).to_numpy(), dtype=float)
+    return cells.filter(chosen).cast(pa.float64()).to_numpy()
 
 
 def _decimal_mark(cells: pa.StringArray, plain: Mask, others: pa.StringArray, delimiter: str | None) -> str:
@@ -57,7 +57,7 @@ def _decimal_mark(cells: pa.StringArray, plain: Mask, others: pa.StringArray, de
     if not with_comma.any() and delimiter != ";":
         return "."
     with_point = _matches(others, _grouped("."))
-    dotted = cells.filter(pa.array(plain & _matches(cells, "[.]")))
+    dotted = cells.filter(plain & _matches(cells, "[.]"))
     could_be_grouped = _matches(dotted, _grouped(","))
     only_comma = (with_comma & ~with_point).sum()
     only_point = (~could_be_grouped).sum() + (with_point & ~with_comma & _matches(others, "[.,]")).sum()
@@ -67,7 +67,7 @@ def _decimal_mark(cells: pa.StringArray, plain: Mask, others: pa.StringArray, de
         return ","
     # Three decimals in every number are a format. Among whole numbers they may well be thousands.
     if with_comma.any() or 0 < len(dotted) < plain.sum() / 2:
-        example = (others.filter(pa.array(with_comma)) if with_comma.any() else dotted)[0].as_py()
+        example = (others.filter(with_comma) if with_comma.any() else dotted)[0].as_py()
         raise ambiguous(
             f"In {example!r} the mark may stand for decimals or for thousands. Add ?decimal=, or ?decimal=."
         )
