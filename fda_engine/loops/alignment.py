@@ -55,7 +55,8 @@ def _search(
     dimensions, count = curves.shape[1], curves.shape[2] - REACH
     warps = np.empty((len(curves), count + 1))
     totals = np.full((count + 1 + REACH, count + 1 + REACH), -np.inf)
-    best, others = np.empty(count + 1), np.zeros(count + 1)
+    # Steps write to the two rows of `best` in turn. In place it would take masked stores, which are slow in AVX2.
+    best, others = np.empty((2, count + 1)), np.zeros(count + 1)
     for curve in range(len(curves)):
         totals[REACH, REACH] = 0
         for node in range(1, count + 1):
@@ -63,11 +64,11 @@ def _search(
             high = int(min(highs[curve, node], node * REACH, count - (count - node) / REACH))
             # Later edges read this row a little beyond its band, where an earlier curve may have written.
             first, last = max(low - REACH, 0), min(high + (REACH + 1) ** 2, count)
-            best[first : last + 1] = -np.inf
+            best[:, first : last + 1] = -np.inf
             for step in range(len(runs)):
                 edge = node * len(runs) + step
                 origin = uint64(node + REACH - runs[step])
-                back = REACH - rises[step]
+                back, old, new = REACH - rises[step], uint64(step % 2), uint64(1 - step % 2)
                 for dimension in range(1, dimensions):
                     for end in range(low, high + 1):
                         earlier = others[uint64(end)] if dimension > 1 else 0.0
@@ -81,9 +82,9 @@ def _search(
                     total += b * curves[curve, 0, at + uint64(1)] + c * curves[curve, 0, at + uint64(2)]
                     total += d * curves[curve, 0, at + uint64(3)] + e * curves[curve, 0, at + uint64(4)]
                     total += f * curves[curve, 0, at + uint64(5)] + g * curves[curve, 0, at + uint64(6)]
-                    best[at] = total if total > best[at] else best[at]
+                    best[new, at] = total if total > best[old, at] else best[old, at]
             for end in range(first, last + 1):
-                totals[node + REACH, uint64(end + REACH)] = best[end]
+                totals[node + REACH, uint64(end + REACH)] = best[len(runs) % 2, end]
 
         node, end = count, count
         warps[curve, count] = count
