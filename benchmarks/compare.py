@@ -63,15 +63,18 @@ class Comparison:
                 if size in (SMALL, USUAL):
                     outrun |= {each.name for each in row.rivals if each.seconds > 20 * row.rivals[0].seconds}
 
+    def _over_http(self, body):
+        waiting = {"Prefer": "wait=60"}
+        job = orjson.loads(self._http.post("/v1/jobs", content=body, headers=waiting).content)
+        while job["status"] in ("queued", "running"):
+            job = orjson.loads(self._http.get(f"/v1/jobs/{job['id']}", headers=waiting).content)
+        return job
+
     def _row(self, title, size, workload, target, patience):
         print(time.strftime("%X"), title, size, file=sys.stderr)
         spec = {**workload.spec, "seed": 1, "retention_seconds": 5}
         body, parsed = encode(spec), parse_spec(encode(spec))
-        runs = repeat(
-            lambda: orjson.loads(
-                self._http.post("/v1/jobs", content=body, headers={"Prefer": "wait=60"}).content
-            )
-        )
+        runs = repeat(lambda: self._over_http(body))
         assert all(job["status"] == "succeeded" for _, job in runs), runs[-1]
         jobs = [job for _, job in runs]
         if len(body) > 1e7:  # so much JSON allows only two runs, and parsing it competes with the worker
