@@ -13,7 +13,7 @@ from benchmarks.sample import SIZES, SMALL, USUAL, Sample
 from benchmarks.workload import FIXED, VARIANTS
 from fda_client import Client
 from fda_methods.runner import Run, parse_spec
-from tests.harness import FDA, encode
+from tests.harness import ENDED, FDA, encode
 
 
 @dataclass(frozen=True)
@@ -64,11 +64,8 @@ class Comparison:
                     outrun |= {each.name for each in row.rivals if each.seconds > 20 * row.rivals[0].seconds}
 
     def _over_http(self, body):
-        waiting = {"Prefer": "wait=60"}
-        job = orjson.loads(self._http.post("/v1/jobs", content=body, headers=waiting).content)
-        while job["status"] in ("queued", "running"):
-            job = orjson.loads(self._http.get(f"/v1/jobs/{job['id']}", headers=waiting).content)
-        return job
+        job = orjson.loads(self._http.post("/v1/jobs", content=body, headers={"Prefer": "wait=60"}).content)
+        return job if job["status"] in ENDED else self._http.ended(job["id"], seconds=600)
 
     def _row(self, title, size, workload, target, patience):
         print(time.strftime("%X"), title, size, file=sys.stderr)
