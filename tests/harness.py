@@ -129,7 +129,9 @@ class Served(Processes):
         port = free_port()
         options = ["--port", port, "--workers", workers, "--data-dir", self.folder / "data"]
         self.supervisor = self.start(program, "serve", *options, **settings)
-        return Client(port, secret).ready()
+        client = Client(port, secret).ready()
+        self.redis = redis.Redis.from_url(self.part("api").environ()["FDA_REDIS_URL"])
+        return client
 
     def part(self, name):
         """The supervisor's "redis", "worker" or "api"."""

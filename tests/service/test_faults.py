@@ -4,12 +4,13 @@ import signal
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
 
 import pytest
 
 from tests.harness import FDA, Cluster, Served, alive, free_port, wait_until
 from tests.methods.support import result
-from tests.service.specs import LONG, SMALL, long_result, running, under_way
+from tests.service.specs import ENDLESS, LONG, SMALL, long_result, running, under_way
 
 RESUMES_WITHIN = 15
 
@@ -38,9 +39,25 @@ def ends_well(client, long_id, small_ids=()):
     )
 
 
-def resumes(client, job_id):
-    """Every part that was cut off is running again, or done, in time."""
-    wait_until(lambda: client.job(job_id)["status"] == "succeeded", RESUMES_WITHIN)
+def resumes(redis, job_id):
+    """Every open part, cut off or waiting, commits new work in time. How long the rest takes is not the promise."""
+
+    def snapshot():
+        with redis.pipeline() as pipeline:
+            record, *queues = (
+                pipeline.hgetall(f"fda:job:{job_id}")
+                .zrange("fda:leases", 0, -1)
+                .zrange("fda:waiting:fda.jobs", 0, -1)
+                .zrange("fda:waiting:fda.parts", 0, -1)
+                .execute()
+            )
+        parts = [part for owner, part in map(bytes.split, chain(*queues)) if owner == job_id.encode()]
+        return record[b"status"], {(part, record.get(b"cursor:" + part)) for part in parts}
+
+    deadline = time.monotonic() + RESUMES_WITHIN
+    status, before = wait_until(snapshot, RESUMES_WITHIN)
+    assert before or status == b"succeeded"
+    wait_until(lambda: not before & snapshot()[1], deadline - time.monotonic())
 
 
 @pytest.mark.parametrize("victim", ["pool child", "worker", "api", "redis"])
@@ -51,7 +68,7 @@ def test_serve_survives_the_death_of_any_part(served, victim):
     doomed = served.pool()[0] if victim == "pool child" else served.part(victim)
     family = served.family(doomed)
     doomed.kill()
-    resumes(client, job_id)
+    resumes(served.redis, job_id)
     ends_well(client, job_id, small_ids)
     assert not any(map(alive, family))
 
@@ -68,7 +85,7 @@ def test_serve_leaves_no_orphan_and_restarts_on_its_data(served, everything):
 
     client = served.serve(workers=1)
     assert client.job(job_id)["progress"]["done"] >= done
-    resumes(client, job_id)
+    resumes(served.redis, job_id)
     ends_well(client, job_id, [small_id])
 
 
@@ -119,8 +136,8 @@ def test_a_frozen_worker_that_wakes_changes_nothing(cluster):
 
     wait_until(frozen_holding_a_lease)
     cluster.start_worker()
-    resumes(client, job_id)
-    before = client.job(job_id)
+    resumes(cluster.redis, job_id)
+    before = client.ended(job_id)
     for process in family:
         process.resume()
     wait_until(lambda: client.metric("fda_worker_processes") == 3)
@@ -154,7 +171,7 @@ def test_while_redis_is_away_the_api_says_so_and_waiting_clients_recover(cluster
             assert client.get("/healthz").status_code == 200
             time.sleep(0.5)
         cluster.start_redis()
-        resumes(client, job_id)
+        resumes(cluster.redis, job_id)
         assert waiting.result()["status"] == "succeeded"
     assert client.metric("fda_leases_lapsed_total") == 0
     ends_well(client, job_id)
@@ -170,6 +187,18 @@ def test_a_lost_message_is_published_again(cluster):
     cluster.start_worker()
     assert [client.ended(job_id, RESUMES_WITHIN)["status"] for job_id in ids] == ["succeeded"] * 3
     assert client.metric("fda_jobs_ended_total") == 3
+
+
+def test_a_duplicate_message_does_not_hide_a_lost_strand(cluster):
+    cluster.start_redis()
+    worker, (_, client) = cluster.start_worker(), cluster.start_api()
+    job_id = under_way(client.ready(), ENDLESS)
+    worker.terminate()
+    worker.wait(8)
+    cluster.redis.lset("fda.parts", 0, cluster.redis.lindex("fda.parts", -1))
+    cluster.start_worker()
+    wait_until(lambda: client.metric("fda_parts_running"))
+    resumes(cluster.redis, job_id)
 
 
 def test_a_job_that_always_kills_its_process_fails_after_three_tries(served):

@@ -33,8 +33,8 @@ def run_worker(settings: Settings, processes: int) -> int:
         return Runner(shared_store(settings))
 
     @celery.task(name=TASK, bind=True, shared=False)
-    def run_part(task: Task[Any, None], job_id: str, part: str) -> None:
-        runner().run_part(job_id, part, claim=str(task.request.id))
+    def run_part(task: Task[Any, None], job_id: str, part: str, cursor: int) -> None:
+        runner().run_part(job_id, part, cursor, claim=str(task.request.id))
 
     def start_threads(**signal: object) -> None:
         keeper.start()

@@ -35,6 +35,7 @@ local function get(id, field) return call('HGET', record(id), field) end
 local function number(id, field) return tonumber(get(id, field)) or 0 end
 local function total(name) return tonumber(call('HGET', 'fda:totals', name)) or 0 end
 local function count(name, step) return call('HINCRBY', 'fda:totals', name, string.format('%d', step + 0)) end
+local function cursor(id, part) return number(id, 'cursor:' .. part) end
 local function visible(id, owner) return get(id, 'owner') == owner and not get(id, 'deleted') end
 local function is_open(status) return status == 'queued' or status == 'running' end
 
@@ -53,7 +54,7 @@ end
 
 local function enqueue(id, part)
   call('ZADD', 'fda:waiting:' .. lane(part), stamp, id .. ' ' .. part)
-  table.insert(to_publish, { id, part, lane(part) })
+  table.insert(to_publish, { id, part, cursor(id, part), lane(part) })
 end
 
 local function release(id, part)
@@ -252,6 +253,8 @@ end
 function operations.claim(request)
   local id, part = request.id, request.part
   if get(id, 'claim:' .. part) == request.claim then return { job = read(id) } end
+  -- A duplicate must not start a later slice: it would go round for ever, and hide a lost message from the sweep.
+  if cursor(id, part) ~= request.cursor then return {} end
   if call('ZREM', 'fda:waiting:' .. lane(part), id .. ' ' .. part) == 0 then return {} end
   call('ZADD', 'fda:leases', now + LEASE, id .. ' ' .. part)
   call('HSET', record(id), 'claim:' .. part, request.claim, 'since:' .. part, stamp)
@@ -367,6 +370,7 @@ function operations.sweep(request)
   end
 
   -- A lane is first in, first out, so if it has fewer messages than waiting parts, the oldest lost theirs.
+  -- If it was a newer one, that is the oldest a round later.
   for _, name in ipairs({ JOBS, PARTS }) do
     local missing = call('ZCARD', 'fda:waiting:' .. name) - call('LLEN', name)
     if missing > 0 then

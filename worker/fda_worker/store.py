@@ -45,8 +45,8 @@ class Store:
         arguments = [operation.encode(), orjson.dumps(request), *([] if value is None else [value])]
         reply: dict[str, Any] = orjson.loads(self._script(args=arguments))
         try:
-            for job_id, part, lane in reply.pop("publish", ()):
-                self.celery.send_task(TASK, (job_id, part), queue=lane)
+            for job_id, part, cursor, lane in reply.pop("publish", ()):
+                self.celery.send_task(TASK, (job_id, part, cursor), queue=lane)
         except OperationalError, redis.RedisError:
             log.warning("message left for the sweep", job=job_id)
         return reply

@@ -79,8 +79,8 @@ class Runner:
         self._store = store
         self._runs: OrderedDict[str, Run] = OrderedDict()
 
-    def run_part(self, job_id: str, name: str, claim: str) -> None:
-        record = _Part(self._store, job_id, name, claim).apply("claim").get("job")
+    def run_part(self, job_id: str, name: str, cursor: int, claim: str) -> None:
+        record = _Part(self._store, job_id, name, claim).apply("claim", cursor=cursor).get("job")
         if record is None:
             return  # a duplicate message, or the job has ended
         part = _Part(self._store, job_id, name, claim)
