@@ -50,12 +50,16 @@ class Grid(Basis):
         if derivative == 0:
             return self, coefficients
         for step in range(1, derivative + 1):
-            coefficients = np.diff(coefficients) * (step / (self.t[step:] - self.t[:-step]))
+            coefficients = np.diff(coefficients) / self.steps(step)
         centers = self.centers(derivative)
         points = np.concatenate([self.t[:1], centers, self.t[-1:]])
         if len(centers) == 1:
             return Grid(points), np.repeat(coefficients, 3, axis=1)
         return Grid(points), _interpolate(centers, coefficients, points)
+
+    def steps(self, derivative: int) -> Array:
+        """What divides the differences of one derivative's coefficients to give this one's."""
+        return (self.t[derivative:] - self.t[:-derivative]) / derivative
 
     def centers(self, derivative: int) -> Array:
         """Where the divided differences of this order stand."""

@@ -10,6 +10,7 @@ from fda_engine.arrays import Array, triangular_root
 from fda_engine.basis.base import Basis, remembered
 from fda_engine.basis.grid import Grid
 from fda_engine.basis.quadrature import Rule, rule_for
+from fda_engine.basis.spline import BSpline
 
 Criterion = Literal["gcv", "cv", "reml"]
 Operator = int | Literal["harmonic"] | tuple[float, ...]
@@ -72,6 +73,8 @@ def standard_form(basis: Basis, penalty: Penalty, emphasis: Emphasis | None = No
 
 @remembered
 def _standard_form(basis: Basis, operator: Operator, emphasis: Emphasis | None) -> StandardForm:
+    if isinstance(basis, BSpline | Grid) and isinstance(operator, int):
+        return _by_integration(basis, operator, emphasis)
     magnitudes = basis.magnitudes[:, None]
     root = penalty_root(basis, operator, emphasis) / magnitudes.T
     # Equal columns keep one very narrow function from hiding the roughness of the rest.
@@ -83,6 +86,23 @@ def _standard_form(basis: Basis, operator: Operator, emphasis: Emphasis | None) 
     penalized = directions[:rank].T / norms / singular[:rank]
     penalized -= free @ (free.T @ penalized)
     return StandardForm(free / magnitudes, penalized / magnitudes)
+
+
+def _by_integration(basis: BSpline | Grid, order: int, emphasis: Emphasis | None) -> StandardForm:
+    """Orthonormal functions for Dᵏx, integrated k times. Inverting differences would lose the smooth ones."""
+    rule = penalty_rule(basis, order)
+    roots = np.sqrt(rule.weights * emphasis(rule.nodes) if emphasis else rule.weights)
+    if isinstance(basis, Grid):
+        rows = np.diag(1 / roots)
+    else:
+        design = roots[:, None] * BSpline(basis.listed_breaks, basis.order - order).design(rule.nodes)
+        norms = np.linalg.norm(design, axis=0)
+        rows = np.linalg.inv(triangular_root(design / norms)).T / norms
+    for derivative in range(order, 0, -1):
+        rows = np.cumulative_sum(rows * basis.steps(derivative), axis=1, include_initial=True)
+        rows = np.vstack([np.ones(rows.shape[1]), rows - rows.mean(axis=1, keepdims=True)])
+    free, penalized = np.linalg.qr(rows[:order].T).Q, rows[order:].T
+    return StandardForm(free, penalized - free @ (free.T @ penalized))
 
 
 def penalty_root(basis: Basis, operator: Operator, emphasis: Emphasis | None = None) -> Array:

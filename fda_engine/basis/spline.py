@@ -72,10 +72,13 @@ class Spline(Basis):
                 *field,
             )
 
+    def steps(self, derivative: int) -> Array:
+        """Derivative d has the differences of the last one's coefficients, over (τⱼ₊ₖ − τⱼ₊d) / (k − d)."""
+        widths = self.knots[self.order : -derivative] - self.knots[derivative : -self.order]
+        return widths / (self.order - derivative)
+
     def _slopes(self, coefficients: Array) -> Array:
-        """Coefficients of the derivative: (k − 1)(cⱼ₊₁ − cⱼ) / (τⱼ₊ₖ − τⱼ₊₁)."""
-        widths = self.knots[self.order : -1] - self.knots[1 : -self.order]
-        return np.diff(coefficients[:, self._owners]) * (self.degree / widths)
+        return np.diff(coefficients[:, self._owners]) / self.steps(1)
 
 
 class BSpline(Spline):

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import log_softmax, softmax
 
 from fda_engine.arrays import Array, Indices, indicators, ratio
-from fda_engine.basis.penalty import Penalty, TargetDf
+from fda_engine.basis.penalty import Penalty, StandardForm, TargetDf
 from fda_engine.classification.base import Verdict
 from fda_engine.decomposition.canonical import Side
 from fda_engine.decomposition.partial import MOST_SEARCHED
@@ -82,12 +82,12 @@ class PenalizedDiscriminant:
         return Space.of(self.data)
 
     @cached_property
-    def _axes(self) -> tuple[Array, Array] | None:
-        return self._space.roughness_axes(self.penalty.operator) if self.penalty.active else None
+    def _form(self) -> StandardForm | None:
+        return self._space.standard_form(self.penalty.operator) if self.penalty.active else None
 
     def __call__(self, training: Indices, codes: Indices, rows: Indices) -> Verdict:
         with within("data"):
-            side = Side.of(self.data.take(training), self.penalty, self._axes)
+            side = Side.of(self.data.take(training), self.penalty, self._form)
         room, rule, members = len(codes) - codes.max() - 1, self.penalty.lambda_, indicators(codes)
         roughness = side.roughness * room / (len(codes) - 1)
         if isinstance(rule, TargetDf):

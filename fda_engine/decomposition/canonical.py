@@ -28,8 +28,8 @@ class Side:
     roughness: Array
 
     @classmethod
-    def of(cls, elements: Elements, penalty: Penalty, axes: tuple[Array, Array] | None = None) -> Self:
-        """`axes` are those of the penalty, if they are known already."""
+    def of(cls, elements: Elements, penalty: Penalty, form: StandardForm | None = None) -> Self:
+        """`form` is that of the penalty in their space, if it is known already."""
         space = Space.of(elements)
         design, count = space.centered, len(space.data)
         sizes = np.linalg.norm(design, axis=0)
@@ -43,13 +43,11 @@ class Side:
             kept = np.flatnonzero(singular**2 > rounding)[: count - 1]
             return cls(space, left[:, kept], right[kept] * units / singular[kept, None], np.zeros(len(kept)))
 
-        rows, roughness = axes or space.roughness_axes(penalty.operator)
-        free, penalized = rows[roughness == 0].T, rows[roughness > 0].T / np.sqrt(roughness[roughness > 0])
+        form = form or space.standard_form(penalty.operator)
         # Nothing can fix a direction that has neither variance nor roughness, as the level of densities has not.
-        _, singular, right = np.linalg.svd(design @ free, full_matrices=False)
-        found = diagonalize(
-            design[None], np.ones(1), StandardForm(free @ right[singular**2 > rounding].T, penalized)
-        )
+        _, singular, right = np.linalg.svd(design @ form.free, full_matrices=False)
+        free = form.free @ right[singular**2 > rounding].T
+        found = diagonalize(design[None], np.ones(1), StandardForm(free, form.penalized))
         assert not isinstance(found, int)
         vectors, directions, roughness = found.only()
         kept = np.flatnonzero(1e-4 * rounding * row_squares(directions) < 1)[: count - 1]

@@ -10,7 +10,7 @@ from scipy.linalg import block_diag
 
 from fda_engine.algebra import concatenate
 from fda_engine.arrays import Array, Indices
-from fda_engine.basis.penalty import Operator, Penalty
+from fda_engine.basis.penalty import Operator, Penalty, StandardForm, standard_form
 from fda_engine.basis.quadrature import rule_for
 from fda_engine.curves import Curves
 from fda_engine.decomposition.coordinates import Coordinates
@@ -132,9 +132,17 @@ class Space:
         axes = [Axis.of(part.basis, Penalty(operator)) for part in self.parts]
         rows = [part.vectors(axis.transform.T) for part, axis in zip(self.parts, axes, strict=True)]
         count = self.scalars.shape[1]
-        return block_diag(*rows, np.eye(count)), np.concatenate(
-            [*(axis.roughness for axis in axes), np.zeros(count)]
-        )
+        roughness = np.concatenate([*(axis.roughness for axis in axes), np.zeros(count)])
+        return _joined(rows, np.eye(count)), roughness
+
+    def standard_form(self, operator: Operator) -> StandardForm:
+        """The penalty's, in these coordinates. It spares the diagonalisation that `roughness_axes` costs."""
+        free, penalized, count = [], [], self.scalars.shape[1]
+        for part in self.parts:
+            form = standard_form(part.basis, Penalty(operator))
+            free.append(np.linalg.qr(part.vectors(form.free.T).T).Q.T)
+            penalized.append(part.vectors(form.penalized.T))
+        return StandardForm(_joined(free, np.eye(count)).T, _joined(penalized, np.empty((0, count))).T)
 
     def at_nodes(self, vectors: Array) -> tuple[Array, Array]:
         """The weighted curves of all dimensions end to end, and a rule that averages their fourth powers."""
@@ -145,6 +153,11 @@ class Space:
         return np.hstack(
             [each(rule.nodes) * np.sqrt(weight) for each, rule, weight in pieces]
         ), weights / weights.sum()
+
+
+def _joined(parts: list[Array], numbers: Array) -> Array:
+    """Each part's rows, with zeros in the others' coordinates."""
+    return parts[0] if len(parts) == 1 and not numbers.shape[1] else block_diag(*parts, numbers)
 
 
 def part_variances(elements: Elements) -> Array:

@@ -6,11 +6,14 @@ from fda_engine.basis import Basis, Wavelet
 from fda_engine.basis.band import is_local
 from fda_engine.basis.base import check_inside
 from fda_engine.basis.penalty import NO_PENALTY, Penalty
+from fda_engine.errors import muted
 from fda_engine.samples import Samples
 from fda_engine.smoothing.banded import BandedSystem
 from fda_engine.smoothing.diagonal import smooth_diagonally
 from fda_engine.smoothing.result import Smooth
 from fda_engine.smoothing.wavelets import smooth_in_wavelets
+
+_DIGITS = 1e-12
 
 
 def smooth(samples: Samples, basis: Basis, penalty: Penalty = NO_PENALTY) -> Smooth:
@@ -19,9 +22,27 @@ def smooth(samples: Samples, basis: Basis, penalty: Penalty = NO_PENALTY) -> Smo
     penalty.check(basis)
     if isinstance(basis, Wavelet) and not penalty.active:
         return smooth_in_wavelets(samples, basis)
-    if is_local(basis, penalty.order) and is_quicker_banded(samples, basis.size, penalty):
+    if is_local(basis, penalty.order) and (
+        is_quicker_banded(samples, basis.size, penalty) or _outruns_spectrum(samples, basis, penalty)
+    ):
         return BandedSystem(samples.runs, basis, penalty).smooth()
     return smooth_diagonally(samples, basis, penalty)
+
+
+def _outruns_spectrum(samples: Samples, basis: Basis, penalty: Penalty) -> bool:
+    """Whether the fit follows detail so much finer than the domain that a diagonalisation has no digits for it.
+
+    Only breaks over many decades allow that. Bands keep such detail; it is at large λ that they lose digits.
+    """
+    if not (penalty.active and penalty.order):
+        return False
+    finest = basis.length * _DIGITS ** (1 / penalty.order)
+    if np.diff(basis.breaks).min() > finest:
+        return False
+    with muted():
+        lambdas = smooth_diagonally(samples, basis, penalty).lambdas
+    spacing = basis.length / samples.runs.sums(samples.runs.weights)
+    return bool(np.min(lambdas * spacing) ** (0.5 / penalty.order) < finest)
 
 
 def is_quicker_banded(samples: Samples, size: int, penalty: Penalty) -> bool:

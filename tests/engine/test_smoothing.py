@@ -1,11 +1,13 @@
+from fractions import Fraction
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy.interpolate import make_smoothing_spline
 from scipy.optimize import minimize_scalar
 
-from fda_engine.basis import BSpline
-from fda_engine.basis.penalty import Penalty, TargetDf
+from fda_engine.basis import BSpline, Grid
+from fda_engine.basis.penalty import Penalty, TargetDf, penalty_rule
 from fda_engine.errors import FitWarning, InputError
 from fda_engine.samples import Samples
 from fda_engine.smoothing import smooth, smooth_automatically
@@ -23,6 +25,36 @@ def test_breaks_at_the_data_give_scipys_smoothing_spline(rng):
     values, weights = noisy(rng, 1), rng.uniform(0.5, 2, len(T))
     fit = smooth(Samples.on_shared_points(T, values, weights), BSpline(T), Penalty(2, 1e-3))
     assert_allclose(fit.curves(T)[0], make_smoothing_spline(T, values[0], weights, 1e-3)(T), atol=1e-9)
+
+
+def exact_on_a_grid(t, values, order, lambda_):
+    """By elimination in rational numbers."""
+    exact = np.vectorize(Fraction, otypes=[object])
+    points, rows = exact(t), (identity := exact(np.eye(len(t))))
+    for step in range(1, order + 1):
+        rows = np.diff(rows, axis=0) * step / (points[step:] - points[:-step])[:, None]
+    stiffness = exact(lambda_ * penalty_rule(Grid(t), order).weights)
+    system = np.column_stack([identity + rows.T * stiffness @ rows, exact(values)])
+    for place in range(len(t)):
+        pivot = system[place] / system[place, place]
+        system -= np.outer(system[:, place], pivot)
+        system[place] = pivot
+    return system[:, -1].astype(float)
+
+
+@pytest.mark.parametrize("order", [3, 4])
+@pytest.mark.parametrize("reach", [1, 300, 1e5])
+def test_points_over_six_decades_cost_no_accuracy(rng, order, reach):
+    t, values, lambda_ = np.geomspace(1, 1e6, 18), rng.normal(size=18), reach ** (2.0 * order - 1)
+    fit = smooth(Samples.on_shared_points(t, values), Grid(t), Penalty(order, lambda_))
+    assert_allclose(fit.curves(t)[0], exact_on_a_grid(t, values, order, lambda_), atol=1e-6)
+
+
+def test_default_splines_for_a_derivative_follow_points_over_six_decades():
+    t = np.geomspace(1, 1e6, 200)
+    with pytest.warns(FitWarning, match="lower limit"):
+        fit = smooth_automatically(Samples.on_shared_points(t, np.sin(np.log(t))), Penalty(4), derivative=2)
+    assert_allclose(t * fit.curves.derivative()(t)[0], np.cos(np.log(t)), atol=0.01)
 
 
 def test_gaps_and_weights_match_the_literal_fit(rng):
