@@ -67,11 +67,11 @@ class Wavelet(Basis):
 
     def analyze(self, scaling: Array) -> Array:
         """Coefficients, from those on the `size` scaling functions that span the same space."""
-        levels = []
-        while scaling.shape[1] > 1:
-            scaling, details = pywt.dwt(scaling, self.family, _MODE)
-            levels.append(details)
-        return np.hstack([scaling, *levels[::-1]])
+        return _cascade(scaling, self.family)
+
+    def variances(self, scaling: Array) -> Array:
+        """About those that `analyze` makes of independent errors with these. It takes each level's for independent."""
+        return _cascade(scaling, pywt.Wavelet(filter_bank=np.square(pywt.Wavelet(self.family).filter_bank)))
 
     def scaling_functions(self) -> sparse.csr_array[np.float64]:
         """Their heights as [cell, function]. They are shifts of one another, and each covers few cells."""
@@ -92,3 +92,11 @@ class Wavelet(Basis):
             scaling = pywt.idwt(scaling, details, self.family, _MODE)
         heights: Array = scaling * np.sqrt(self.cells / self.length)
         return heights
+
+
+def _cascade(scaling: Array, filters: str | pywt.Wavelet) -> Array:
+    levels = []
+    while scaling.shape[1] > 1:
+        scaling, details = pywt.dwt(scaling, filters, _MODE)
+        levels.append(details)
+    return np.hstack([scaling, *levels[::-1]])

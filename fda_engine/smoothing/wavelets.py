@@ -32,27 +32,33 @@ def smooth_in_wavelets(samples: Samples, basis: Wavelet, threshold: Threshold | 
     """`df` counts the coefficients that survive.
 
     With a threshold, gaps are bridged first, and a curve with fewer points gets only the coarser levels.
+    One that is found from the data follows the weights, which are taken for precisions.
     """
     check_inside(basis.domain, samples.points, "basis", "domain")
     sizes = _own_sizes(samples, basis.size) if threshold else np.full(len(samples), basis.size)
     filled, covered = _bridged(samples, basis, sizes) if threshold else (samples, np.ones(len(samples)))
-    coefficients = np.zeros((len(samples), basis.size))
+    coefficients, errors = np.zeros((len(samples), basis.size)), np.ones((len(samples), basis.size))
+    is_weighted = (
+        threshold and isinstance(threshold.value, str) and any(np.ptp(x.weights) for x in samples.panels)
+    )
     for size in np.unique(sizes).tolist():
         scaling = (coarser := Wavelet(basis.domain, basis.family, size, basis.cells)).scaling_functions()
-        alike = replace(filled, panels=tuple(each for each in filled.panels if sizes[each.rows[0]] == size))
-        for stack in alike.stacks(scaling.nnz // basis.cells):
+        for stack in _of_size(filled, sizes, size).stacks(width := scaling.nnz // basis.cells):
             coefficients[stack.rows.ravel(), :size] = coarser.analyze(
                 _least_squares(stack, scaling[basis.cell_of(stack.t.ravel())])
             )
+        for stack in _of_size(samples, sizes, size).stacks(width) if is_weighted else ():
+            errors[stack.rows, :size] = _relative_errors(stack, coarser, scaling)[:, None]
     curves, df, thresholds = Curves(basis, coefficients), sizes.astype(float), None
     if threshold is not None:
         noise, thresholds = _residual_noise(samples, curves, sizes, covered), np.empty(len(samples))
         for rows in groups(sizes.tolist()):
-            own = coefficients[rows, : sizes[rows[0]]]
+            scales = errors[rows, : sizes[rows[0]]]
+            own = coefficients[rows, : scales.shape[1]] / scales
             cuts = _thresholds(own, np.minimum(_finest_noise(own, covered[rows]), noise[rows]), threshold)
             survive = (np.abs(own) > cuts) | (cuts == 0)
             moves = np.sign(own) * cuts * (threshold.rule == "soft")
-            coefficients[rows, : own.shape[1]] = (own - moves) * survive
+            coefficients[rows, : own.shape[1]] = (own - moves) * survive * scales
             df[rows], thresholds[rows] = survive.sum(axis=1), cuts[:, -1]
     quality = Quality.of(samples.point_counts, df, samples.sse(curves))
     return Smooth(
@@ -63,16 +69,16 @@ def smooth_in_wavelets(samples: Samples, basis: Wavelet, threshold: Threshold | 
 def sizes_to_threshold(samples: Samples) -> Indices:
     """For each curve, about one wavelet to a step of its grid, though points be missing. If uneven, to a wide step."""
     (start, end), sizes = samples.domain, np.empty(len(samples))
-    for panel in samples.panels:
-        steps = np.sort(np.diff(np.union1d(panel.t, samples.domain)))
-        places = np.arange(len(steps))  # np.quantile would take most of the time of a short curve
-        least, usual, wide = (
-            np.interp([0, 0.3 * places[-1], 0.95 * places[-1]], places, steps)
-            if len(steps)
-            else (0, 0, np.inf)
-        )
-        is_even = usual < 1.1 * least and end - start < 8 * len(steps) * least
-        sizes[panel.rows] = (end - start) / usual + 1.5 if is_even else min((end - start) / wide, len(steps))
+    for stack in samples.stacks(4):
+        steps = np.sort(np.diff(stack.t, prepend=start, append=end))
+        counts, last = np.count_nonzero(steps, axis=1), steps.shape[1] - 1
+        # Quantiles of the steps that are not 0, as those of repeated points and of padding are.
+        places = last - np.outer(counts - 1, [1, 0.7, 0.05]).clip(0)
+        low, high = (np.take_along_axis(steps, each(places).astype(int), 1) for each in (np.floor, np.ceil))
+        least, usual, wide = (low + places % 1 * (high - low)).T
+        is_even = (usual < 1.1 * least) & (end - start < 8 * counts * least)
+        uneven = np.minimum(ratio(end - start, wide), counts)
+        sizes[stack.rows] = np.where(is_even, ratio(end - start, usual) + 1.5, uneven)[:, None]
     powers: Indices = np.exp2(np.log2(sizes.clip(1)) // 1).astype(np.int64)
     return powers
 
@@ -87,6 +93,18 @@ def _own_sizes(samples: Samples, size: int) -> Indices:
     sizes = np.minimum(sizes * max(1, size // finest), size)
     # On cells finer than its own steps, a curve needs two points to a wavelet.
     return np.where((sizes < size) & (2 * sizes > samples.point_counts), -(-sizes // 2), sizes)
+
+
+def _of_size(samples: Samples, sizes: Indices, size: int) -> Samples:
+    return replace(samples, panels=tuple(each for each in samples.panels if sizes[each.rows[0]] == size))
+
+
+def _relative_errors(stack: Stack, basis: Wavelet, scaling: sparse.csr_array[np.float64]) -> Array:
+    """Each coefficient's standard error under the weights, in units of what their mean would give."""
+    shares = _in_blocks(stack, scaling[basis.cell_of(stack.t.ravel())]).power(2).T
+    even = stack.real * (stack.weights.sum(axis=1) / stack.counts)[:, None]
+    variances = ratio(shares @ even.ravel(), shares @ stack.weights.ravel(), 1)
+    return np.sqrt(basis.variances(variances.reshape(len(even), -1)))
 
 
 def _bridged(samples: Samples, basis: Wavelet, sizes: Indices) -> tuple[Samples, Array]:
@@ -112,11 +130,16 @@ def _bridged(samples: Samples, basis: Wavelet, sizes: Indices) -> tuple[Samples,
     return replace(samples, panels=tuple(panels)), covered
 
 
+def _in_blocks(stack: Stack, functions: sparse.csr_array[np.float64]) -> sparse.csr_array[np.float64]:
+    """With columns of its own for each panel's points."""
+    (count, points), size, entries = stack.t.shape, functions.shape[1], functions.tocoo()
+    columns = entries.col + size * (entries.row // points)
+    return sparse.csr_array((entries.data, (entries.row, columns)), (count * points, count * size))
+
+
 def _least_squares(stack: Stack, functions: sparse.csr_array[np.float64]) -> Array:
     """One sparse system, with a block for each panel."""
-    (count, width, points), size, entries = stack.values.shape, functions.shape[1], functions.tocoo()
-    columns = entries.col + size * (entries.row // points)
-    design = sparse.csr_array((entries.data, (entries.row, columns)), (count * points, count * size))
+    (count, width, _), size, design = stack.values.shape, functions.shape[1], _in_blocks(stack, functions)
     weighted = sparse.csr_array(design.multiply(stack.weights.reshape(-1, 1))).T
     gram, right = sparse.csc_array(weighted @ design), weighted @ stack.values.mT.reshape(-1, width)
     diagonal = gram.diagonal()

@@ -52,8 +52,7 @@ def test_points_over_six_decades_cost_no_accuracy(rng, order, reach):
 
 def test_default_splines_for_a_derivative_follow_points_over_six_decades():
     t = np.geomspace(1, 1e6, 200)
-    with pytest.warns(FitWarning, match="lower limit"):
-        fit = smooth_automatically(Samples.on_shared_points(t, np.sin(np.log(t))), Penalty(4), derivative=2)
+    fit = smooth_automatically(Samples.on_shared_points(t, np.sin(np.log(t))), Penalty(4), derivative=2)
     assert_allclose(t * fit.curves.derivative()(t)[0], np.cos(np.log(t)), atol=0.01)
 
 

@@ -252,6 +252,21 @@ def test_neither_nights_nor_one_short_curve_cost_thresholded_wavelets_their_deta
     assert np.std(found["curves"]["values"][:2] - truth) < 0.4
 
 
+@pytest.mark.parametrize("threshold", ["universal", "sure"])
+@pytest.mark.parametrize("count", [512, 1000])
+def test_thresholds_follow_the_weights(rng, threshold, count):
+    t = np.linspace(0, 1, count)
+    truth, noise = np.sin(2 * np.pi * t) + 2 * (np.abs(t - 0.2) < 0.02), np.where(t > 0.67, 0.6, 0.1)
+    data = {"t": t, "values": truth + noise * rng.normal(size=(10, count))}
+    spec = {"method": "smooth", "data": data, "basis": {"type": "wavelet"}, "threshold": threshold, "grid": t}
+    weighted, rescaled, plain = (
+        np.array(result({**spec, "weights": weights})["curves"]["values"])
+        for weights in (noise**-2, 1e3 * noise**-2, np.ones(count))
+    )
+    assert np.std(weighted - truth) < 0.7 * np.std(plain - truth)
+    assert_allclose(rescaled, weighted, atol=1e-9)
+
+
 def test_long_and_short_curves_are_thresholded_as_if_alone(rng):
     times = [np.linspace(0, 1, count) for count in (1024, 64, 64, 64)]
     curves = [{"t": t, "values": np.sin(2 * np.pi * t) + 0.3 * rng.normal(size=len(t))} for t in times]
