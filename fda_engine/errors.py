@@ -1,7 +1,7 @@
 """Errors and warnings that say which argument, and which curve, they are about."""
 
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import SupportsInt
@@ -42,6 +42,19 @@ def muted() -> Iterator[None]:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", FitWarning)
         yield
+
+
+def withheld[T](fit: Callable[[], T]) -> tuple[T, Callable[[], None]]:
+    """A fit that may be discarded, and a function that gives its warnings if it is not."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", FitWarning)
+        found = fit()
+
+    def give() -> None:
+        for warning in caught:
+            warnings.warn(warning.message, stacklevel=2)
+
+    return found, give
 
 
 def curve_name(row: SupportsInt) -> str:

@@ -23,6 +23,7 @@ NODES = 6
 LARGEST_EXPONENT = 230.0
 _MOST_VARIATION = 1.5
 _NEGLIGIBLE = 30.0
+_PROBES = np.linspace(1e-6, 1 - 1e-6, 5)
 
 
 @dataclass(frozen=True)
@@ -160,7 +161,7 @@ def exponent_cells(exponent: Curves, edges: Array | None = None) -> Array:
     edges = first_cells(exponent.basis) if edges is None else edges
     for _ in range(12):
         widths = np.diff(edges)
-        probes = (edges[:-1, None] + widths[:, None] * np.linspace(1e-6, 1 - 1e-6, 5)).ravel()
+        probes = (edges[:-1, None] + widths[:, None] * _PROBES).ravel()
         worst = np.zeros(len(widths))
         for rows in blocks(len(exponent), len(probes)):
             values = exponent[rows](probes).T.reshape(len(widths), 5, -1)

@@ -34,6 +34,8 @@ class Penalty:
     per_curve: bool = False
     caution: float = 1.0
     """Above 1, a regression's cross-validation charges that much more for each degree of freedom."""
+    local: bool = False
+    """Whether roughness is measured in units of the breaks' spacing about each t."""
 
     @property
     def order(self) -> int:
@@ -45,12 +47,27 @@ class Penalty:
     def active(self) -> bool:
         return self.lambda_ != 0
 
+    def emphasis(self, basis: Basis) -> Emphasis | None:
+        """If `local`, hᵖ for the spacing h beside its least. With p = 2k − 1, a wiggle costs the same at every scale."""
+        if not self.local or len(basis.breaks) < 3:
+            return None
+        middles, logs = (basis.breaks[:-1] + basis.breaks[1:]) / 2, log_spacing(basis)
+        return lambda t: np.exp(np.minimum(np.interp(t, middles, logs) * (2 * self.order - 1), 200))
+
     def check(self, basis: Basis, field: str = "penalty") -> None:
         if self.active:
             basis.check_derivative(self.order, field, "operator")
 
 
 NO_PENALTY = Penalty(lambda_=0.0)
+
+
+def log_spacing(basis: Basis) -> Array:
+    """The log widths of the intervals, above the least. A cubic in their rank smooths out chance gaps."""
+    logs = np.log(np.diff(basis.breaks))
+    powers = np.vander(np.linspace(-1, 1, len(logs)), 4)
+    trend: Array = powers @ np.linalg.lstsq(powers, logs)[0]
+    return trend - trend.min()
 
 
 @dataclass(frozen=True)
@@ -68,13 +85,13 @@ def standard_form(basis: Basis, penalty: Penalty, emphasis: Emphasis | None = No
     penalty.check(basis)
     if not penalty.active:
         return StandardForm(np.diag(1 / basis.magnitudes), np.empty((basis.size, 0)))
-    return _standard_form(basis, penalty.operator, emphasis)
+    return _standard_form(basis, penalty.operator, emphasis or penalty.emphasis(basis))
 
 
 @remembered
 def _standard_form(basis: Basis, operator: Operator, emphasis: Emphasis | None) -> StandardForm:
-    if isinstance(basis, BSpline | Grid) and isinstance(operator, int):
-        return _by_integration(basis, operator, emphasis)
+    if isinstance(basis, BSpline | Grid) and isinstance(operator, int) and not emphasis:
+        return _by_integration(basis, operator)
     magnitudes = basis.magnitudes[:, None]
     root = penalty_root(basis, operator, emphasis) / magnitudes.T
     # Equal columns keep one very narrow function from hiding the roughness of the rest.
@@ -88,10 +105,13 @@ def _standard_form(basis: Basis, operator: Operator, emphasis: Emphasis | None) 
     return StandardForm(free / magnitudes, penalized / magnitudes)
 
 
-def _by_integration(basis: BSpline | Grid, order: int, emphasis: Emphasis | None) -> StandardForm:
-    """Orthonormal functions for Dᵏx, integrated k times. Inverting differences would lose the smooth ones."""
+def _by_integration(basis: BSpline | Grid, order: int) -> StandardForm:
+    """Orthonormal functions for Dᵏx, integrated k times. Inverting differences would lose the smooth ones.
+
+    An emphasis evens out the scales, and then it is integrating that loses digits.
+    """
     rule = penalty_rule(basis, order)
-    roots = np.sqrt(rule.weights * emphasis(rule.nodes) if emphasis else rule.weights)
+    roots = np.sqrt(rule.weights)
     if isinstance(basis, Grid):
         rows = np.diag(1 / roots)
     else:

@@ -1,15 +1,15 @@
 """Smoothing when the caller names no basis."""
 
-import warnings
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from math import sqrt
 
 import numpy as np
 
-from fda_engine.basis import BSpline
-from fda_engine.basis.penalty import Penalty, TargetDf
-from fda_engine.errors import FitWarning, curve_names, warn
+from fda_engine.basis import Basis, BSpline
+from fda_engine.basis.penalty import Penalty, TargetDf, log_spacing
+from fda_engine.errors import curve_names, warn, withheld
 from fda_engine.samples import Panel, Samples
 from fda_engine.smoothing.least_squares import smooth
 from fda_engine.smoothing.result import Fit, Smooth
@@ -18,6 +18,7 @@ FAR = 0.15
 """From all of a curve's points, as a share of the domain."""
 MOST_BREAKS = 1000
 """As many as the methods that go on to use the curves can afford."""
+_CROWDED = 20  # the widest spacing over the least
 
 
 def starting_basis(
@@ -36,8 +37,14 @@ def starting_basis(
 
 
 def smooth_automatically(
-    samples: Samples, penalty: Penalty, derivative: int = 0, most_breaks: int = MOST_BREAKS
+    samples: Samples,
+    penalty: Penalty,
+    derivative: int = 0,
+    most_breaks: int = MOST_BREAKS,
+    *,
+    is_default: bool = False,
 ) -> Smooth:
+    """A penalty that `is_default` may be made local."""
     visits = _by_visits(samples) if isinstance(penalty.lambda_, str) else samples
     if len(samples.panels) > 1 and (short := samples.unseen > FAR).any():
         warn(
@@ -45,7 +52,11 @@ def smooth_automatically(
             'test of it unsafe. Use a window that all curves cover, or pool them with "pace" in fpca.'
         )
     basis = starting_basis(visits, penalty, derivative)
-    fit = with_room(visits, basis, lambda each: smooth(visits, each, penalty), most_breaks)
+
+    def fit_under(chosen: Penalty) -> Smooth:
+        return with_room(visits, basis, lambda each: smooth(visits, each, chosen), most_breaks)
+
+    fit = at_every_scale(basis, penalty, fit_under) if is_default else fit_under(penalty)
     return fit if visits is samples else replace(fit, sse=samples.sse(fit.curves))
 
 
@@ -72,18 +83,35 @@ def _by_visits(samples: Samples) -> Samples:
     return replace(samples, panels=tuple(map(gathered, samples.panels)))
 
 
+def at_every_scale[FitT: Fit](basis: Basis, penalty: Penalty, fit_under: Callable[[Penalty], FitT]) -> FitT:
+    """Where the points crowd, as doses do, the penalty is local unless the plain one is clearly better.
+
+    A plain λ small enough for the crowded end lets the fit swing wildly between the points of the other.
+    """
+    widths = np.diff(basis.breaks)
+    if widths.max() < _CROWDED * widths.min() or np.exp(log_spacing(basis).max()) < _CROWDED:
+        return fit_under(penalty)
+    plain, plain_warnings = withheld(partial(fit_under, penalty))
+    local, local_warnings = withheld(partial(fit_under, replace(penalty, local=True)))
+    if plain.df.sum() < 0.8 * local.df.sum() and np.nansum(plain.gcv) < np.nansum(local.gcv):
+        plain_warnings()
+        return plain
+    local_warnings()
+    warn(
+        'The points crowd in one stretch, so roughness was measured by their spacing: the penalty is "local".'
+    )
+    return replace(local, local=True)
+
+
 def with_room[FitT: Fit](
     samples: Samples, basis: BSpline, fit_in: Callable[[BSpline], FitT], most_breaks: int
 ) -> FitT:
     """Fit in `basis`, doubling it while a penalised fit uses three quarters of its functions."""
     most_breaks = min(samples.longest, len(samples.points), most_breaks)
     while True:
-        with warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always", FitWarning)
-            fit = fit_in(basis)
+        fit, its_warnings = withheld(partial(fit_in, basis))
         if len(basis.breaks) >= most_breaks or fit.df.max() <= 0.75 * basis.size or not fit.lambdas.any():
             break
         basis = BSpline.following(samples.points, min(2 * len(basis.breaks), most_breaks), basis.order)
-    for warning in caught:
-        warnings.warn(warning.message, stacklevel=2)
+    its_warnings()
     return fit

@@ -45,7 +45,9 @@ class Axis:
     def of_exponent(cls, basis: Basis, penalty: Penalty, emphasis: Emphasis | None = None) -> Axis:
         """For the W of a link: a unit step changes it by about 1, in a narrow cell as in a wide one."""
         penalty.check(basis)
-        return _exponent_axis(basis, penalty.operator if penalty.active else None, emphasis)
+        return _exponent_axis(
+            basis, penalty.operator if penalty.active else None, emphasis or penalty.emphasis(basis)
+        )
 
     def design(self, basis: Basis, t: Array) -> Array:
         """These functions at points of any shape, along one more axis."""

@@ -72,7 +72,8 @@ class BandedSystem:
             return np.zeros((basis.size, width))
         rule = penalty_rule(basis, self.penalty.order)
         first, entries = local_rows(basis, rule.nodes, operator_weights(basis, self.penalty.operator), width)
-        entries *= np.sqrt(rule.weights)[:, None]
+        emphasis = self.penalty.emphasis(basis) or np.ones_like
+        entries *= np.sqrt(rule.weights * emphasis(rule.nodes))[:, None]
         bands, _ = triangulate(first, entries, np.zeros(len(first)), np.array([0, len(first)]), basis.size)
         # These rows are rounding. Without them the null space is exact, however large λ is.
         bands[0, basis.size - self.free_count :] = 0

@@ -114,7 +114,7 @@ def _searched(tried: Sequence[_Likelihood], penalty: Penalty) -> tuple[_Likeliho
     if isinstance(rule := penalty.lambda_, TargetDf):
         return tried[0], meet_df(lambda at: pooled(tried[0].df(at)), tried[0].candidates(), rule.df), None
     criterion: Criterion = "reml" if rule == "reml" else "cv"
-    scans = [each.scan(criterion) for each in tried]
+    scans = [each.scan(criterion, penalty.per_curve) for each in tried]
     best = int(
         np.argmin([table.sum(axis=0).min() + _STRONG * place for place, (_, table) in enumerate(scans)])
     )
@@ -228,7 +228,7 @@ class _Likelihood:
         self.path.remember(lambdas, np.stack([found.coefficients for found, _, _ in fits], axis=1))
         return np.column_stack([df for _, _, df in fits])
 
-    def scan(self, criterion: Criterion) -> tuple[Array, Array]:
+    def scan(self, criterion: Criterion, separately: bool) -> tuple[Array, Array]:
         """The λ worth trying, and each sample's negative log-likelihood at them.
 
         That is the marginal one, by Laplace's method (Wood 2011, JRSS B 73), or the leave-one-out one, to first
@@ -236,7 +236,7 @@ class _Likelihood:
         value, so it is charged wherever the former is decisively against.
         """
         lambdas, roughness = self.candidates(), self.axis.roughness[self.axis.roughness > 0]
-        least, scores, path = np.full(len(self.sums), np.inf), list[Array](), []
+        least, scores, path, sums = np.full(len(self.sums), np.inf), list[Array](), [], []
         fits = self._descend(np.tile(lambdas, (len(self.sums), 1)))
         for lambda_, (found, covariance, df) in zip(lambdas[::-1], fits, strict=True):
             score = (
@@ -250,7 +250,12 @@ class _Likelihood:
                 score = found.misfit + _CAUTION * optimism + np.maximum(excess - _DECISIVE, 0)
             scores.append(np.where(is_rounding, scores[-1] + _DECISIVE, score) if scores else score)
             path.append(found.coefficients)
-            if np.all(self._is_rough(df) & (excess >= 2 * _DECISIVE)):
+            # Less λ is hopeless once the basis or the values are spent, and the evidence is against it.
+            spent = self._is_rough(df) | (4 * df > self._counts)
+            sums.append(np.sum(least + excess))
+            if np.all(spent & (excess >= 2 * _DECISIVE)) or (
+                not separately and spent.mean() >= 0.5 and sums[-1] - min(sums) >= 2 * _DECISIVE
+            ):
                 break
         lambdas = lambdas[-len(scores) :]
         self.path.remember(lambdas[None], np.stack(path[::-1], axis=1))

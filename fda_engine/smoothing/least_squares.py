@@ -34,7 +34,7 @@ def _outruns_spectrum(samples: Samples, basis: Basis, penalty: Penalty) -> bool:
 
     Only breaks over many decades allow that. Bands keep such detail; it is at large λ that they lose digits.
     """
-    if not (penalty.active and penalty.order):
+    if penalty.local or not (penalty.active and penalty.order):
         return False
     finest = basis.length * _DIGITS ** (1 / penalty.order)
     if np.diff(basis.breaks).min() > finest:

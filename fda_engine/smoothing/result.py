@@ -1,6 +1,6 @@
 """What a smoother reports."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -40,6 +40,8 @@ class SizeSearch:
 class Fit(Quality):
     lambdas: Array
     search: Search | None
+    local: bool = field(default=False, kw_only=True)
+    """Whether a default penalty was made local."""
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Penalties as specs name them, and the searches that results report."""
 
+from dataclasses import replace
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -39,9 +40,11 @@ class Penalty(_Penalty):
     """A number, a criterion to minimise, or a target."""
     per_curve: bool = False
     """Choose λ for each curve by itself."""
+    local: bool | None = None
+    """Measure roughness in units of the breaks' spacing about each t, for points that crowd as doses do."""
 
     def build(self) -> engine.Penalty:
-        return self._build(self.lambda_, self.per_curve)
+        return replace(self._build(self.lambda_, self.per_curve), local=bool(self.local))
 
 
 class EffectPenalty(_Penalty):

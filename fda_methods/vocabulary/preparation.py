@@ -87,7 +87,9 @@ def _settled(block: CurvesBlock, fit: Smooth | None, further: int) -> Preparatio
     if fit is not None and block.basis != "interpolate":
         steps["basis"] = spell_out(fit.curves.basis)
         penalty = block.penalty or (
-            None if block.basis else PenaltySpec(operator=min(block.derivative + further + 2, 10))
+            None
+            if block.basis
+            else PenaltySpec(operator=min(block.derivative + further + 2, 10), local=fit.local or None)
         )
         fixed = (
             penalty

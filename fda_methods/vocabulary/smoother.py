@@ -41,7 +41,11 @@ class Smoother:
             basis = starting_basis(outline, penalty, derivative)
             most_breaks *= not further  # a finer basis would only let noise into the derivatives
             fit = partial(
-                smooth_automatically, penalty=penalty, derivative=derivative, most_breaks=most_breaks
+                smooth_automatically,
+                penalty=penalty,
+                derivative=derivative,
+                most_breaks=most_breaks,
+                is_default=not block.penalty,
             )
             return cls(basis, penalty, smoothing_cost(outline, basis, penalty), fit)
         if isinstance(named, str):

@@ -50,9 +50,13 @@ def test_points_over_six_decades_cost_no_accuracy(rng, order, reach):
     assert_allclose(fit.curves(t)[0], exact_on_a_grid(t, values, order, lambda_), atol=1e-6)
 
 
-def test_default_splines_for_a_derivative_follow_points_over_six_decades():
+@pytest.mark.filterwarnings("ignore::fda_engine.errors.FitWarning")
+@pytest.mark.parametrize("derivative", [1, 2])
+def test_default_splines_for_a_derivative_follow_points_over_six_decades(derivative):
     t = np.geomspace(1, 1e6, 200)
-    fit = smooth_automatically(Samples.on_shared_points(t, np.sin(np.log(t))), Penalty(4), derivative=2)
+    samples = Samples.on_shared_points(t, np.sin(np.log(t)))
+    fit = smooth_automatically(samples, Penalty(derivative + 2), derivative, is_default=True)
+    assert fit.df[0] <= len(t) + 1e-6
     assert_allclose(t * fit.curves.derivative()(t)[0], np.cos(np.log(t)), atol=0.01)
 
 

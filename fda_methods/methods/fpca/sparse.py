@@ -54,6 +54,10 @@ def prepare(spec: FpcaSpec, block: OpenBlock) -> Work[FpcaResult]:
     )
     for penalty, field in ((for_mean, "penalty"), (for_components, "component_penalty")):
         bases[0].check_derivative(penalty.order, field, "operator")
+        if penalty.local:
+            raise InputError(
+                'Leave local out: "pace" follows the spacing of the visits by itself.', field, "local"
+            )
         if isinstance(penalty.lambda_, TargetDf):
             raise InputError(
                 'With "pace", give lambda as a number, or leave it to be chosen.', field, "lambda"

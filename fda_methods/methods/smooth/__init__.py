@@ -1,5 +1,7 @@
 """The `smooth` method."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from fda_engine.errors import within
@@ -37,8 +39,9 @@ def _prepare_one(spec: SmoothSpec, block: OpenBlock) -> Work[SmoothResult]:
             fit, band = how.fit(samples), None
             if spec.level is not None and isinstance(fit, Smooth):
                 t = grid_points(spec.grid, fit.curves.domain)
+                penalty = replace(how.penalty, local=True) if fit.local else how.penalty
                 band = Band.of(
-                    smooth_band(samples, fit, how.penalty, t, spec.level, spec.derivative), spec.level, t
+                    smooth_band(samples, fit, penalty, t, spec.level, spec.derivative), spec.level, t
                 )
         plain, bounded = (fit, None) if isinstance(fit, Smooth) else (None, fit)
         sizes = plain.size_search if plain else None

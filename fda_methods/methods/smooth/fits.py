@@ -10,7 +10,7 @@ from fda_engine.errors import InputError
 from fda_engine.links import first_cells
 from fda_engine.samples import Samples
 from fda_engine.smoothing import ConstrainedSmooth, Smooth, smooth_constrained
-from fda_engine.smoothing.automatic import starting_basis, with_room
+from fda_engine.smoothing.automatic import at_every_scale, starting_basis, with_room
 from fda_engine.smoothing.constrained import (
     FIT_BINS,
     MOST_SEARCHED,
@@ -76,22 +76,23 @@ def _constrained(spec: SmoothSpec, sampling: Sampling, constraint: Constraint) -
     default = NO_PENALTY if spec.basis else Penalty(max(2, inner_derivative + 1), "cv")
     penalty = spec.penalty.build() if spec.penalty else default
 
-    def fit_in(samples: Samples, basis: Basis) -> ConstrainedSmooth:
-        return smooth_constrained(samples, basis, penalty, constraint)
-
     if spec.basis is None:
         start = starting_basis(outline, penalty, inner_derivative, linked=True)
-        cost = _cost(outline, start, penalty, constraint)
-        return Fitting(
-            start,
-            penalty,
-            cost,
-            lambda each: with_room(each, start, partial(fit_in, each), _MOST_CONSTRAINED_BREAKS),
-        )
+
+        def fit_under(samples: Samples, chosen: Penalty) -> ConstrainedSmooth:
+            fit_in = partial(smooth_constrained, samples, penalty=chosen, constraint=constraint)
+            return with_room(samples, start, fit_in, _MOST_CONSTRAINED_BREAKS)
+
+        def fit(samples: Samples) -> ConstrainedSmooth:
+            under = partial(fit_under, samples)
+            return under(penalty) if spec.penalty else at_every_scale(start, penalty, under)
+
+        return Fitting(start, penalty, _cost(outline, start, penalty, constraint), fit)
     basis = built(spec.basis, sampling)
     penalty.check(basis)
     basis.check_derivative(inner_derivative, "derivative")
-    return Fitting(basis, penalty, _cost(outline, basis, penalty, constraint), partial(fit_in, basis=basis))
+    given = partial(smooth_constrained, basis=basis, penalty=penalty, constraint=constraint)
+    return Fitting(basis, penalty, _cost(outline, basis, penalty, constraint), given)
 
 
 def _cost(samples: Samples, basis: Basis, penalty: Penalty, constraint: Constraint) -> Cost:
