@@ -59,7 +59,8 @@ class Grid(Basis):
 
     def steps(self, derivative: int) -> Array:
         """What divides the differences of one derivative's coefficients to give this one's."""
-        return (self.t[derivative:] - self.t[:-derivative]) / derivative
+        spans: Array = self.t[derivative:] - self.t[:-derivative]
+        return spans / derivative
 
     def centers(self, derivative: int) -> Array:
         """Where the divided differences of this order stand."""

@@ -48,7 +48,7 @@ class Penalty:
         return self.lambda_ != 0
 
     def emphasis(self, basis: Basis) -> Emphasis | None:
-        """If `local`, hᵖ for the spacing h beside its least. With p = 2k − 1, a wiggle costs the same at every scale."""
+        """If `local`, the spacing over its least, to the power 2k − 1: a wiggle then costs the same at every scale."""
         if not self.local or len(basis.breaks) < 3:
             return None
         middles, logs = (basis.breaks[:-1] + basis.breaks[1:]) / 2, log_spacing(basis)

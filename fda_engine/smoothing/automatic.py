@@ -18,7 +18,7 @@ FAR = 0.15
 """From all of a curve's points, as a share of the domain."""
 MOST_BREAKS = 1000
 """As many as the methods that go on to use the curves can afford."""
-_CROWDED = 20  # the widest spacing over the least
+_CROWDED, _HOPELESS = 20, 10_000  # the widest spacing over the least
 
 
 def starting_basis(
@@ -89,13 +89,14 @@ def at_every_scale[FitT: Fit](basis: Basis, penalty: Penalty, fit_under: Callabl
     A plain λ small enough for the crowded end lets the fit swing wildly between the points of the other.
     """
     widths = np.diff(basis.breaks)
-    if widths.max() < _CROWDED * widths.min() or np.exp(log_spacing(basis).max()) < _CROWDED:
+    if widths.max() < _CROWDED * widths.min() or (crowding := np.exp(log_spacing(basis).max())) < _CROWDED:
         return fit_under(penalty)
-    plain, plain_warnings = withheld(partial(fit_under, penalty))
     local, local_warnings = withheld(partial(fit_under, replace(penalty, local=True)))
-    if plain.df.sum() < 0.8 * local.df.sum() and np.nansum(plain.gcv) < np.nansum(local.gcv):
-        plain_warnings()
-        return plain
+    if crowding < _HOPELESS:
+        plain, plain_warnings = withheld(partial(fit_under, penalty))
+        if plain.df.sum() < 0.8 * local.df.sum() and np.nansum(plain.gcv) < np.nansum(local.gcv):
+            plain_warnings()
+            return plain
     local_warnings()
     warn(
         'The points crowd in one stretch, so roughness was measured by their spacing: the penalty is "local".'

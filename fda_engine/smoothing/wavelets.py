@@ -101,7 +101,8 @@ def _of_size(samples: Samples, sizes: Indices, size: int) -> Samples:
 
 def _relative_errors(stack: Stack, basis: Wavelet, scaling: sparse.csr_array[np.float64]) -> Array:
     """Each coefficient's standard error under the weights, in units of what their mean would give."""
-    shares = _in_blocks(stack, scaling[basis.cell_of(stack.t.ravel())]).power(2).T
+    design = _in_blocks(stack, scaling[basis.cell_of(stack.t.ravel())])
+    shares = sparse.csr_array(design.multiply(design)).T
     even = stack.real * (stack.weights.sum(axis=1) / stack.counts)[:, None]
     variances = ratio(shares @ even.ravel(), shares @ stack.weights.ravel(), 1)
     return np.sqrt(basis.variances(variances.reshape(len(even), -1)))

@@ -29,8 +29,7 @@ from fda_methods.vocabulary.bases import BasisSpec, Setting
 from fda_methods.vocabulary.block import CurvesBlock, OpenBlock
 from fda_methods.vocabulary.coefficients import CoefficientSet, coefficient_set, grid_points, point_count
 from fda_methods.vocabulary.dimensions import each_dimension, nested
-from fda_methods.vocabulary.penalties import HeldOutPenalty
-from fda_methods.vocabulary.penalties import Penalty as PenaltySpec
+from fda_methods.vocabulary.penalties import DefaultPenalty, HeldOutPenalty
 from fda_methods.vocabulary.preparation import Source
 from fda_methods.vocabulary.roster import PerCurveResult
 
@@ -136,7 +135,7 @@ def _source(opened: OpenBlock, order: int) -> Source:
     """Bare samples are smoothed by REML. GCV now and then follows the noise, which the derivatives magnify."""
     block = opened.block
     if not (block.basis or block.penalty or isinstance(opened.content(), Functions)):
-        penalty = PenaltySpec.model_validate(
+        penalty = DefaultPenalty.model_validate(
             {"operator": min(block.derivative + order + 2, 10), "lambda": "reml"}
         )
         opened = replace(opened, block=block.model_copy(update={"penalty": penalty}))

@@ -47,6 +47,10 @@ class Penalty(_Penalty):
         return replace(self._build(self.lambda_, self.per_curve), local=bool(self.local))
 
 
+class DefaultPenalty(Penalty):
+    """One that a method chose for the caller, so that it may be made local."""
+
+
 class EffectPenalty(_Penalty):
     """Adds λ∫(Lβ)² to the model's sum of squares."""
 

@@ -87,14 +87,14 @@ def _settled(block: CurvesBlock, fit: Smooth | None, further: int) -> Preparatio
     if fit is not None and block.basis != "interpolate":
         steps["basis"] = spell_out(fit.curves.basis)
         penalty = block.penalty or (
-            None
-            if block.basis
-            else PenaltySpec(operator=min(block.derivative + further + 2, 10), local=fit.local or None)
+            None if block.basis else PenaltySpec(operator=min(block.derivative + further + 2, 10))
         )
         fixed = (
             penalty
             and not penalty.per_curve
-            and penalty.model_copy(update={"lambda_": float(fit.lambdas[0])})
+            and penalty.model_copy(
+                update={"lambda_": float(fit.lambdas[0]), "local": fit.local or penalty.local}
+            )
         )
         steps["penalty"] = fixed or penalty
     return Preparation.model_construct(**steps)

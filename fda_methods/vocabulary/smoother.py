@@ -17,6 +17,7 @@ from fda_engine.smoothing.sizes import first_sizes, smooth_by_size
 from fda_methods.cost import Cost, smoothing_cost
 from fda_methods.vocabulary.bases import BasisSpec, Setting, sizes_to_search
 from fda_methods.vocabulary.block import CurvesBlock
+from fda_methods.vocabulary.penalties import DefaultPenalty
 from fda_methods.vocabulary.sampling import Sampling
 
 
@@ -45,7 +46,7 @@ class Smoother:
                 penalty=penalty,
                 derivative=derivative,
                 most_breaks=most_breaks,
-                is_default=not block.penalty,
+                is_default=isinstance(block.penalty, DefaultPenalty | None),
             )
             return cls(basis, penalty, smoothing_cost(outline, basis, penalty), fit)
         if isinstance(named, str):

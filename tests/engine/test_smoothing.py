@@ -11,6 +11,7 @@ from fda_engine.basis.penalty import Penalty, TargetDf, penalty_rule
 from fda_engine.errors import FitWarning, InputError
 from fda_engine.samples import Samples
 from fda_engine.smoothing import smooth, smooth_automatically
+from fda_engine.smoothing.banded import BandedSystem
 from tests.oracles import hat_matrix, roughness_rows
 
 T = np.linspace(0, 1, 40) ** 1.3
@@ -58,6 +59,14 @@ def test_default_splines_for_a_derivative_follow_points_over_six_decades(derivat
     fit = smooth_automatically(samples, Penalty(derivative + 2), derivative, is_default=True)
     assert fit.df[0] <= len(t) + 1e-6
     assert_allclose(t * fit.curves.derivative()(t)[0], np.cos(np.log(t)), atol=0.01)
+
+
+def test_a_local_penalty_is_the_same_in_bands_and_in_a_spectrum(rng):
+    t = np.geomspace(1, 1e5, 60)
+    samples, basis = Samples.on_shared_points(t, rng.normal(size=60)), BSpline.following(t, 30, 5)
+    penalty = Penalty(3, 0.1, local=True)
+    banded = BandedSystem(samples.runs, basis, penalty).smooth()
+    assert_allclose(smooth(samples, basis, penalty).curves(t), banded.curves(t), atol=1e-7)
 
 
 def test_gaps_and_weights_match_the_literal_fit(rng):

@@ -267,6 +267,54 @@ def test_thresholds_follow_the_weights(rng, threshold, count):
     assert_allclose(rescaled, weighted, atol=1e-9)
 
 
+HOURS = np.array([0, 0.25, 0.5, 1, 1.5, 2, 3, 4, 6, 8, 12, 24, 48, 72])
+
+
+@pytest.mark.parametrize("constraint", [None, "positive"])
+@pytest.mark.parametrize("unit", [1, 3600])
+def test_default_slopes_hold_between_times_that_crowd_after_a_dose(rng, constraint, unit):
+    values = np.exp(-HOURS / 12) - 0.9 * np.exp(-HOURS) + 0.005 * rng.normal(size=(5, len(HOURS)))
+    t, data = np.geomspace(0.25, 48, 40), {"t": unit * HOURS, "values": values}
+    found = job(
+        {"method": "smooth", "data": data, "constraint": constraint, "derivative": 1, "grid": unit * t}
+    )
+    slopes = unit * np.array(found["result"]["curves"]["values"])
+    assert np.abs(t * (slopes + np.exp(-t / 12) / 12 - 0.9 * np.exp(-t))).mean() < 0.03
+    assert '"local"' in found["warnings"][-1]
+
+
+def test_a_local_penalty_can_be_named_to_repeat_a_default_fit_and_its_band(rng):
+    t = np.geomspace(1, 1e3, 40)
+    data = {"t": t, "values": np.sin(np.log(t)) + 0.05 * rng.normal(size=(3, 40))}
+    default = result(spec := {"method": "smooth", "data": data, "level": 0.9, "grid": t})
+    named = result({**spec, "penalty": {"lambda": default["lambda"], "local": True}})
+    assert_allclose(named["curves"]["values"], default["curves"]["values"], atol=1e-9)
+    assert_allclose(named["band"]["upper"], default["band"]["upper"], atol=1e-9)
+
+
+def test_a_default_penalty_stays_plain_where_crowded_points_show_no_finer_detail(rng):
+    t = np.geomspace(0.01, 1, 40)
+    spec = {"method": "smooth", "data": {"t": t, "values": np.sin(6 * t) + 0.03 * rng.normal(size=(5, 40))}}
+    assert result(spec) == result({**spec, "penalty": {}})
+
+
+def test_new_curves_are_smoothed_by_the_local_penalty_of_a_model(rng):
+    t = np.geomspace(1, 1e3, 40)
+    data = {"t": t, "values": np.sin(np.log(t) + rng.normal(size=(12, 1))) + 0.05 * rng.normal(size=(12, 40))}
+    model = result({"method": "fpca", "data": data, "derivative": 1, "components": 2})
+    assert model["preparation"]["penalty"]["local"]
+    assert_allclose(
+        result({"method": "predict", "model": model, "data": data})["scores"], model["scores"], atol=1e-8
+    )
+
+
+def test_an_equation_is_found_from_times_that_crowd(rng):
+    values = rng.uniform(1, 2, (20, 1)) * np.exp(-HOURS / 12) + 0.005 * rng.normal(size=(20, len(HOURS)))
+    spec = {"method": "pda", "data": {"t": HOURS, "values": values}, "order": 1}
+    weights = result({**spec, "weight_basis": {"type": "constant"}})["weights"]
+    assert_allclose(weights["coefficients"], [[-1 / 12]], rtol=0.1)
+
+
 def test_long_and_short_curves_are_thresholded_as_if_alone(rng):
     times = [np.linspace(0, 1, count) for count in (1024, 64, 64, 64)]
     curves = [{"t": t, "values": np.sin(2 * np.pi * t) + 0.3 * rng.normal(size=len(t))} for t in times]
