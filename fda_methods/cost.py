@@ -86,6 +86,13 @@ def smoothing_cost(samples: Samples, basis: Basis, penalty: Penalty) -> Cost:
     return passes + Cost(diagonal_seconds(samples, size, penalty), memory)
 
 
+def standard_form_cost(basis: Basis, penalty: Penalty) -> Cost:
+    """On a grid, that of Dᵏ is a few running sums."""
+    if isinstance(basis, Grid) and isinstance(penalty.operator, int):
+        return Cost.of_passes(basis.size**2, passes=10, copies=6)
+    return Cost.of_factoring(node_count(basis), basis.size).repeated(0.4)
+
+
 def coordinates_cost(basis: Basis) -> Cost:
     """Of orthonormalising a basis, which a grid does not need."""
     return (

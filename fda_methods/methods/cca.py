@@ -16,7 +16,7 @@ from fda_engine.decomposition.canonical import (
 from fda_engine.decomposition.canonical_search import MOST_LEFT_SINGLY, given_lambdas, search_lambdas
 from fda_engine.decomposition.space import Elements
 from fda_engine.errors import InputError, within
-from fda_methods.cost import FLOPS, Cost, coordinates_cost, node_count
+from fda_methods.cost import FLOPS, Cost, coordinates_cost, standard_form_cost
 from fda_methods.method import JobSpec, Method, Pending, Work
 from fda_methods.plots.variation import CANONICAL
 from fda_methods.schema import ComponentCount, Matrix, Spec, Vector
@@ -164,7 +164,7 @@ def _cost(spec: CcaSpec, x: Variables, y: Variables, penalties: tuple[Penalty, P
         for source in variables.sources or ():
             cost += coordinates_cost(source.basis)
             if penalty.active:
-                cost += Cost.of_factoring(node_count(source.basis), source.basis.size).repeated(0.7)
+                cost += standard_form_cost(source.basis, penalty)
     few, many = sorted(min(count, each.size) for each in (x, y))
     if any(each.lambda_ == "cv" for each in penalties):
         folds = count if count <= MOST_LEFT_SINGLY else 10

@@ -36,7 +36,9 @@ class Store:
     def __init__(self, settings: Settings) -> None:
         url = settings.redis_url.get_secret_value()
         self.settings = settings
-        self.redis = redis.Redis.from_url(url, socket_connect_timeout=2, socket_timeout=10)
+        self.redis = redis.Redis.from_url(
+            url, socket_connect_timeout=2, socket_timeout=10, socket_read_size=_PIECE // 4
+        )
         self.celery = create_celery(url)
         self._script = self.redis.register_script((files("fda_worker") / "store.lua").read_bytes())
 
