@@ -21,7 +21,7 @@ from fda_engine.classification import (
 )
 from fda_engine.decomposition.space import Elements
 from fda_engine.errors import InputError, within
-from fda_methods.cost import FLOPS, Cost, coordinates_cost, node_count
+from fda_methods.cost import FLOPS, Cost, coordinates_cost, node_count, standard_form_cost
 from fda_methods.methods.classify.spec import ClassifierOptions
 from fda_methods.problems import listing
 from fda_methods.vocabulary.depths import Depths
@@ -118,7 +118,7 @@ def _discriminant(learner: Learner) -> Recipe:
     penalty, once = options.discriminant_penalty.build(), Cost()
     for basis in learner.bases if penalty.active else ():
         basis.check_derivative(penalty.order, "discriminant_penalty")
-        once += Cost.of_factoring(node_count(basis), basis.size).repeated(0.7)
+        once += standard_form_cost(basis, penalty)
     each = Cost.of_factoring(len(learner.codes), learner.data.size).repeated(0.6)
     return Recipe(partial(PenalizedDiscriminant, penalty=penalty), each, once)
 
