@@ -70,7 +70,7 @@ class Client(httpx.Client):
         return job["result"]
 
     def ready(self):
-        wait_until(lambda: self.get("/readyz").status_code == 200)
+        wait_until(lambda: self.get("/readyz").status_code == 200, 120)  # a first start compiles the loops
         return self
 
     def metric(self, name):

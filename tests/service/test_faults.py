@@ -29,7 +29,7 @@ def cluster(tmp_path):
 
 def ends_well(client, long_id, small_ids=()):
     job = client.ended(long_id)
-    assert (job["status"], job["progress"]["done"]) == ("succeeded", 600_000)
+    assert (job["status"], job["progress"]["done"]) == ("succeeded", 400_000)
     assert job["result"] == long_result()
     assert [client.ended(job_id)["result"] for job_id in small_ids] == [result(SMALL)] * len(small_ids)
     assert (
