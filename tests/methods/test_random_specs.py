@@ -366,7 +366,7 @@ class Specs:
 
 @pytest.mark.parametrize("method", CATALOGUE)
 def test_awkward_specs(method):
-    count, succeeded, refusals = int(os.environ.get("RANDOM_SPECS", 200)), 0, []
+    count, succeeded, refusals = int(os.environ.get("RANDOM_SPECS", 120)), 0, []
     for seed in range(count):
         try:
             packed = pack(

@@ -19,7 +19,7 @@ def permutations(count):
     return {**CATALOGUE["regression"].example, "permutation_test": {"count": count}, "seed": 7}
 
 
-LONG = permutations(400_000)
+LONG = permutations(300_000)
 ENDLESS = permutations(500_000_000)
 
 

@@ -29,7 +29,7 @@ def cluster(tmp_path):
 
 def ends_well(client, long_id, small_ids=()):
     job = client.ended(long_id)
-    assert (job["status"], job["progress"]["done"]) == ("succeeded", 400_000)
+    assert (job["status"], job["progress"]["done"]) == ("succeeded", 300_000)
     assert job["result"] == long_result()
     assert [client.ended(job_id)["result"] for job_id in small_ids] == [result(SMALL)] * len(small_ids)
     assert (
@@ -89,16 +89,17 @@ def test_serve_leaves_no_orphan_and_restarts_on_its_data(served, everything):
     ends_well(client, job_id, [small_id])
 
 
-@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
-def test_a_signal_in_mid_job_stops_everything_cleanly(served, number):
-    client = served.serve()
-    job_id = under_way(client)
-    family = served.family(served.supervisor)
-    served.supervisor.send_signal(number)
-    assert served.supervisor.wait(10) == 0
-    assert not any(map(alive, family))
-    assert "Traceback" not in served.log.read_text()
-    ends_well(served.serve(), job_id)
+def test_a_signal_in_mid_job_stops_everything_cleanly(served):
+    job_id = under_way(client := served.serve())
+    for number in (signal.SIGTERM, signal.SIGINT):
+        assert client.job(job_id)["status"] == "running"
+        family = served.family(served.supervisor)
+        served.supervisor.send_signal(number)
+        assert served.supervisor.wait(10) == 0
+        assert not any(map(alive, family))
+        assert "Traceback" not in served.log.read_text()
+        client = served.serve(workers=1)
+    ends_well(client, job_id)
 
 
 def test_a_stopping_worker_hands_back_what_it_cannot_finish(cluster):
@@ -136,6 +137,7 @@ def test_a_frozen_worker_that_wakes_changes_nothing(cluster):
 
     wait_until(frozen_holding_a_lease)
     cluster.start_worker()
+    wait_until(lambda: client.metric("fda_worker_processes") % 2)  # it is up, beside the frozen two or not
     resumes(cluster.redis, job_id)
     before = client.ended(job_id)
     for process in family:

@@ -101,7 +101,7 @@ def test_a_split_job_reports_progress_and_equals_one_run_in_a_process(client):
     with client.stream("GET", f"/v1/jobs/{job_id}/events") as stream:
         events = [json.loads(line[5:]) for line in stream.iter_lines() if line.startswith("data:")]
     done = [event["progress"]["done"] for event in events]
-    assert (done, done[-1], events[-1]["status"]) == (sorted(done), 400_000, "succeeded")
+    assert (done, done[-1], events[-1]["status"]) == (sorted(done), 300_000, "succeeded")
     assert len(set(done)) > 3
     assert client.job(job_id)["result"] == long_result()
 
