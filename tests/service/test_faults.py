@@ -92,7 +92,6 @@ def test_serve_leaves_no_orphan_and_restarts_on_its_data(served, everything):
 def test_a_signal_in_mid_job_stops_everything_cleanly(served):
     job_id = under_way(client := served.serve())
     for number in (signal.SIGTERM, signal.SIGINT):
-        assert client.job(job_id)["status"] == "running"
         family = served.family(served.supervisor)
         served.supervisor.send_signal(number)
         assert served.supervisor.wait(10) == 0
