@@ -287,7 +287,7 @@ def test_a_local_penalty_can_be_named_to_repeat_a_default_fit_and_its_band(rng):
     t = np.geomspace(1, 1e3, 40)
     data = {"t": t, "values": np.sin(np.log(t)) + 0.05 * rng.normal(size=(3, 40))}
     default = result(spec := {"method": "smooth", "data": data, "level": 0.9, "grid": t})
-    named = result({**spec, "penalty": {"lambda": default["lambda"], "local": True}})
+    named = result({**spec, "penalty": {"lambda": default["lambda"], "local": default["local"]}})
     assert_allclose(named["curves"]["values"], default["curves"]["values"], atol=1e-9)
     assert_allclose(named["band"]["upper"], default["band"]["upper"], atol=1e-9)
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -169,6 +170,16 @@ def test_the_slider_moves_the_fit_and_leaves_no_jobs(page, client):
     wait_until(lambda: client.get("/v1/jobs").json()["items"][0]["id"] == job)
     chosen, kept = client.job(job)["result"]["lambda"], client.job(run(page))["result"]["lambda"]
     assert kept == pytest.approx(chosen / 1e6, rel=0.01)
+
+
+def test_the_slider_keeps_a_default_penalty_local(page, client):
+    t = np.geomspace(1, 1e4, 30)
+    page.check("#as-json")
+    data = {"t": t.tolist(), "values": [np.sin(np.log(t)).round(1).tolist()]}
+    page.fill("#json", json.dumps({"method": "smooth", "data": data}))
+    run(page)
+    page.locator("#tuning").press("Home")
+    expect(page.locator("#json")).to_have_value(re.compile('"local": true'))
 
 
 def test_a_result_is_downloaded_and_feeds_the_next_job(page, client):

@@ -60,6 +60,7 @@ function tuningOf(ran, { numbers }) {
   };
   if (numbers.lambda > 0 && field) {
     const kept = ran[field] ?? (field === "penalty" && ran.derivative ? { operator: ran.derivative + 2 } : {});
+    if (numbers.local) kept.local = true;
     return { name: "λ", value: numbers.lambda, specFor: (lambda) => changed({ [field]: { ...kept, lambda } }) };
   }
   if (numbers.bandwidth > 0 && "bandwidth" in properties) {

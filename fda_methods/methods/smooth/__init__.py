@@ -50,6 +50,7 @@ def _prepare_one(spec: SmoothSpec, block: OpenBlock) -> Work[SmoothResult]:
             generated_ids=roster.mark,
             curves=coefficient_set(fit.curves.derivative(spec.derivative), roster),
             lambda_=fit.lambdas if how.penalty.per_curve else float(fit.lambdas[0]),
+            local=fit.local or None,
             df=fit.df,
             sse=fit.sse,
             gcv=fit.gcv,

@@ -57,6 +57,8 @@ class SmoothResult(PerCurveResult):
     curves: CoefficientSet
     lambda_: float | Vector
     """A list if the penalty is `per_curve`."""
+    local: bool | None = None
+    """True if the default penalty was made `local`, so that this is the λ of such a one."""
     df: Vector
     """The trace of each curve's hat matrix."""
     sse: Vector
