@@ -89,16 +89,16 @@ def test_serve_leaves_no_orphan_and_restarts_on_its_data(served, everything):
     ends_well(client, job_id, [small_id])
 
 
-def test_a_signal_in_mid_job_stops_everything_cleanly(served):
-    job_id = under_way(client := served.serve())
-    for number in (signal.SIGTERM, signal.SIGINT):
-        family = served.family(served.supervisor)
-        served.supervisor.send_signal(number)
-        assert served.supervisor.wait(10) == 0
-        assert not any(map(alive, family))
-        assert "Traceback" not in served.log.read_text()
-        client = served.serve(workers=1)
-    ends_well(client, job_id)
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
+def test_a_signal_in_mid_job_stops_everything_cleanly(served, number):
+    client = served.serve()
+    job_id = under_way(client)
+    family = served.family(served.supervisor)
+    served.supervisor.send_signal(number)
+    assert served.supervisor.wait(10) == 0
+    assert not any(map(alive, family))
+    assert "Traceback" not in served.log.read_text()
+    ends_well(served.serve(), job_id)
 
 
 def test_a_stopping_worker_hands_back_what_it_cannot_finish(cluster):
