@@ -64,7 +64,7 @@ def _leaves(node: Document, steps: list[str]) -> Iterator[tuple[list[str], Any]]
             continue
         if isinstance(child, dict) and not _is_functions(child):
             yield from _leaves(child, [*steps, name])
-        else:
+        elif child is not None:  # as in a dimension that lacks what another has
             yield [*steps, name], child
 
 

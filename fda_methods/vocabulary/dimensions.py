@@ -79,6 +79,6 @@ def _nest(results: dict[str, PerCurveResult]) -> PerCurveResult:
         if field in PerCurveResult.model_fields
         else {"dimensions": {name: getattr(result, field) for name, result in results.items()}}
         for field, value in vars(first).items()
-        if value is not None
+        if any(getattr(result, field) is not None for result in results.values())
     }
     return nested(type(first)).model_validate(fields)

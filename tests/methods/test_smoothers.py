@@ -6,7 +6,11 @@ import pywt
 from numpy.testing import assert_allclose
 from scipy.interpolate import CubicSpline
 
+from fda_api.digest import digest
+from fda_api.local import run_here
+from fda_client.packing import pack
 from fda_engine.basis import BSpline
+from tests.harness import encode
 from tests.methods.support import job, refusal, result
 from tests.oracles import gram_rows, roughness_rows
 
@@ -290,6 +294,16 @@ def test_a_local_penalty_can_be_named_to_repeat_a_default_fit_and_its_band(rng):
     named = result({**spec, "penalty": {"lambda": default["lambda"], "local": default["local"]}})
     assert_allclose(named["curves"]["values"], default["curves"]["values"], atol=1e-9)
     assert_allclose(named["band"]["upper"], default["band"]["upper"], atol=1e-9)
+
+
+@pytest.mark.parametrize("names", [("crowded", "even"), ("even", "crowded")])
+def test_a_local_penalty_is_reported_whichever_dimension_has_it(rng, names):
+    times = {"crowded": np.geomspace(1, 1e4, 30), "even": np.linspace(1, 1e4, 30)}
+    values = np.sin(np.linspace(0, 9, 30)) + 0.03 * rng.normal(size=(3, 30))
+    data = {"dimensions": {name: {"t": times[name], "values": values} for name in names}}
+    found = run_here(encode({"method": "smooth", "data": data}))["result"]
+    assert found["local"] == {"dimensions": {"crowded": True, "even": None}}
+    assert None not in digest(pack(found))["numbers"].values()
 
 
 def test_a_default_penalty_stays_plain_where_crowded_points_show_no_finer_detail(rng):
