@@ -303,7 +303,8 @@ def test_a_local_penalty_is_reported_whichever_dimension_has_it(rng, names):
     data = {"dimensions": {name: {"t": times[name], "values": values} for name in names}}
     found = run_here(encode({"method": "smooth", "data": data}))["result"]
     assert found["local"] == {"dimensions": {"crowded": True, "even": None}}
-    assert None not in digest(pack(found))["numbers"].values()
+    reported = [path for path in digest(pack(found))["numbers"] if path.startswith("local")]
+    assert reported == ["local.dimensions.crowded"]
 
 
 def test_a_default_penalty_stays_plain_where_crowded_points_show_no_finer_detail(rng):
